@@ -1,0 +1,92 @@
+//! The control file: three numbers that processes leave for each other.
+//!
+//! It is never synced, and nothing is lost with it. Each number has its own checksum, seeded with the store's id, and
+//! one that fails it reads as 0.
+
+use std::sync::OnceLock;
+
+use crate::chain::StoreId;
+use crate::disk::{Disk, File, Map};
+use crate::record::Fields;
+use crate::{Error, Result};
+
+pub(crate) const NAME: &str = "control";
+const SLOT_BYTES: usize = 12;
+const BYTES: usize = 3 * SLOT_BYTES;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Number {
+    /// A lower bound of the position that is on disk.
+    Synced,
+    /// Changes when other processes should drop their maps and open files.
+    Generation,
+    /// The process that took the write lock last.
+    Holder,
+}
+
+pub(crate) struct Control {
+    store: StoreId,
+    map: OnceLock<Box<dyn Map>>,
+    file: OnceLock<Box<dyn File>>,
+}
+
+impl Control {
+    pub(crate) fn new(store: StoreId) -> Self {
+        Self { store, map: OnceLock::new(), file: OnceLock::new() }
+    }
+
+    pub(crate) fn exists(names: &[String]) -> bool {
+        names.iter().any(|name| name == NAME)
+    }
+
+    /// Maps the file, if that has not happened yet and the file is there.
+    pub(crate) fn attach(&self, disk: &(dyn Disk + 'static)) -> Result<()> {
+        if self.map.get().is_none()
+            && let Some(map) = disk.find(NAME)?.filter(|map| map.bytes().len() >= BYTES)
+        {
+            self.map.get_or_init(|| map);
+        }
+        Ok(())
+    }
+
+    /// Opens the file for writing, and makes it if needed. The caller holds the write lock.
+    pub(crate) fn attach_to_write(&self, disk: &(dyn Disk + 'static)) -> Result<()> {
+        if self.file.get().is_none() {
+            let file = disk.create(NAME).map_err(Error::io("write", NAME))?;
+            self.attach(disk)?;
+            if self.map.get().is_none() {
+                file.write_at(0, &[0; BYTES]).map_err(Error::io("write", NAME))?;
+                self.attach(disk)?;
+            }
+            self.file.get_or_init(|| file);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn get(&self, number: Number) -> u64 {
+        let read = || {
+            let mut fields = Fields(self.map.get()?.bytes().get(number as usize * SLOT_BYTES..)?);
+            let (value, crc) = (fields.u64()?, fields.u32()?);
+            (crc == self.crc(value)).then_some(value)
+        };
+        // The second try is for a number that was read while another process wrote it.
+        read().or_else(read).unwrap_or(0)
+    }
+
+    /// Every number is a hint whose old value is still safe, so a write that fails is not an error.
+    pub(crate) fn set(&self, number: Number, value: u64) {
+        if let Some(file) = self.file.get() {
+            let mut slot = [0; SLOT_BYTES];
+            slot[..8].copy_from_slice(&value.to_le_bytes());
+            slot[8..].copy_from_slice(&self.crc(value).to_le_bytes());
+            let _ = file.write_at(number as usize * SLOT_BYTES, &slot);
+        }
+    }
+
+    fn crc(&self, value: u64) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        hasher.update(&self.store);
+        hasher.update(&value.to_le_bytes());
+        hasher.finalize()
+    }
+}

@@ -1,0 +1,84 @@
+//! What can go wrong, and whether anything was written when it did.
+
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fmt, io};
+
+use crate::Seq;
+use crate::limits::{FORMAT, MAX_COMMIT_BYTES, MAX_PAYLOAD_BYTES};
+
+/// The result of an operation on a log.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failed operation. A commit that fails with anything but [`Error::Uncertain`] is not in the log.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what each field is")]
+pub enum Error {
+    #[error("there is no log in {}", folder.display())]
+    NotFound { folder: PathBuf },
+
+    #[error("cannot {action} {file}: {cause}")]
+    Io { action: &'static str, file: String, cause: io::Error },
+
+    #[error("the outcome is unknown: the log was written up to seq {seq}, but the disk did not confirm it ({cause})")]
+    Uncertain { seq: Seq, cause: String },
+
+    #[error("the log is damaged: {0}")]
+    Damaged(Damage),
+
+    #[error("{file} is in format {found}, and this version reads formats up to {FORMAT}")]
+    NewerFormat { file: String, found: u32 },
+
+    #[error("the log no longer holds seq {seq}, which this process has read")]
+    Rewound { seq: Seq },
+
+    #[error("the log is locked by {}; gave up after {waited:.1?}", holder.map_or("another process".into(), |pid| format!("process {pid}")))]
+    Locked { holder: Option<u32>, waited: Duration },
+
+    #[error("another process is compacting the log")]
+    Busy,
+
+    #[error("an event of {bytes} bytes is over the limit of {} MiB", MAX_PAYLOAD_BYTES >> 20)]
+    EventTooLarge { bytes: usize },
+
+    #[error("a commit of {bytes} bytes is over the limit of {} MiB", MAX_COMMIT_BYTES >> 20)]
+    CommitTooLarge { bytes: usize },
+
+    #[error("event kind {kind} is reserved for the log itself")]
+    ReservedKind { kind: u16 },
+
+    #[error("there is no seq {seq}: the log runs from 1 to {head}")]
+    NoSuchSeq { seq: Seq, head: Seq },
+}
+
+impl Error {
+    /// For `map_err`: names the call that failed and its file.
+    pub(crate) fn io(action: &'static str, file: &str) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { action, file: file.to_owned(), cause }
+    }
+
+    pub(crate) fn damaged(segment: &str, offset: usize, seq: Seq, what: impl Into<String>) -> Self {
+        Self::Damaged(Damage { segment: segment.to_owned(), offset: offset as u64, seq, what: what.into() })
+    }
+}
+
+/// A place where the files do not hold what was written.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Damage {
+    /// The file's name within the log's folder.
+    pub segment: String,
+    /// Where the frame or block starts in that file.
+    pub offset: u64,
+    /// The event that was expected there.
+    pub seq: Seq,
+    /// What is wrong with it.
+    pub what: String,
+}
+
+impl fmt::Display for Damage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "segment {}, offset {}, seq {}: {}", self.segment, self.offset, self.seq, self.what)
+    }
+}

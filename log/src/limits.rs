@@ -1,0 +1,45 @@
+//! Every size and time limit of the log.
+
+use std::time::Duration;
+
+/// The version of the file format that this crate writes, and the newest that it reads.
+pub const FORMAT: u32 = 1;
+
+/// The largest payload of one event.
+pub const MAX_PAYLOAD_BYTES: usize = 16 << 20;
+
+/// The largest commit, frames included. It keeps every offset in a segment within 32 bits.
+pub const MAX_COMMIT_BYTES: usize = 1 << 30;
+
+/// The size of a new log's segment. Each later one is twice what the one before it held.
+pub(crate) const MIN_SEGMENT_BYTES: usize = 1 << 20;
+
+/// Where segments stop growing. Opening a log reads its last segment, so this bounds the cost of opening.
+pub(crate) const MAX_SEGMENT_BYTES: usize = 16 << 20;
+
+/// How much of a segment is written with zeros at a time, ahead of small commits.
+pub(crate) const STRETCH_BYTES: usize = 128 << 10;
+
+/// A packed block is closed once it holds this much. Reading one packed event unpacks its whole block.
+pub(crate) const BLOCK_BYTES: usize = 64 << 10;
+
+/// No block unpacks to more: a nearly full one, plus the largest record.
+pub(crate) const MAX_BLOCK_BYTES: usize = BLOCK_BYTES + MAX_PAYLOAD_BYTES + (128 << 10);
+
+/// Shorter tails are left to zstd, since a reference to them would save little.
+pub(crate) const MIN_SHARED_TAIL_BYTES: usize = 256;
+
+/// How many bytes of unpacked blocks one `Log` keeps.
+pub(crate) const BLOCK_CACHE_BYTES: usize = 32 << 20;
+
+pub(crate) const ZSTD_LEVEL: i32 = 7;
+
+/// The offset of one frame in this many is remembered. The others are reached by their lengths.
+pub(crate) const INDEX_STRIDE: u64 = 8;
+
+/// How long a writer waits for the lock unless told otherwise.
+pub(crate) const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How long a process waits for another's sync before it makes its own, and how often it looks.
+pub(crate) const SYNC_WAIT: Duration = Duration::from_millis(20);
+pub(crate) const SYNC_POLL: Duration = Duration::from_micros(20);

@@ -1,0 +1,230 @@
+//! Opening a log and reading from it.
+
+use std::ops::{ControlFlow, RangeInclusive};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::chain::Link;
+use crate::control::{Control, Number};
+use crate::disk::{Disk, OsDisk};
+use crate::limits::{LOCK_TIMEOUT, MAX_SEGMENT_BYTES, MIN_SEGMENT_BYTES};
+use crate::segment::{self, BlockCache, Preamble, Segment, Stop};
+use crate::sync::Syncer;
+use crate::tip::{self, Tip};
+use crate::{Error, Event, Head, Result, Seq, TornTail, write};
+
+/// How a log is opened. The defaults suit most uses.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// How long a writer waits for the lock before it fails with [`Error::Locked`].
+    pub lock_timeout: Duration,
+    /// The size at which segments stop growing. A larger commit gets a segment to itself.
+    pub segment_bytes: usize,
+    /// Called when this process has set aside the remains of an interrupted commit.
+    pub on_torn_tail: Arc<dyn Fn(&TornTail) + Send + Sync>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { lock_timeout: LOCK_TIMEOUT, segment_bytes: MAX_SEGMENT_BYTES, on_torn_tail: Arc::new(|_| ()) }
+    }
+}
+
+impl Options {
+    /// The size for the segment after one that held `previous` bytes.
+    pub(crate) fn capacity_after(&self, previous: usize) -> usize {
+        (2 * previous).max(MIN_SEGMENT_BYTES).min(self.segment_bytes).min(crate::MAX_COMMIT_BYTES)
+    }
+}
+
+/// The space that a log takes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// How many segments there are.
+    pub segments: usize,
+    /// How many of them are packed.
+    pub packed_segments: usize,
+    /// The bytes that hold events.
+    pub bytes: u64,
+    /// The bytes that are set aside in segment files and hold nothing.
+    pub reserved_bytes: u64,
+}
+
+/// An open log. Share one between threads; other processes open their own.
+pub struct Log {
+    pub(crate) disk: Box<dyn Disk>,
+    pub(crate) options: Options,
+    pub(crate) control: Control,
+    pub(crate) tip: Mutex<Tip>,
+    pub(crate) blocks: BlockCache,
+    /// Keeps out this process's other threads, which the file lock does not. It holds the buffer for frames.
+    pub(crate) turn: Mutex<Vec<u8>>,
+    pub(crate) syncer: Syncer,
+}
+
+impl Log {
+    /// Opens the log in `folder`. This changes no file, and neither does any read.
+    pub fn open(folder: impl AsRef<Path>, options: Options) -> Result<Self> {
+        let folder = folder.as_ref();
+        Self::open_on(Box::new(OsDisk::open(folder)?), options)?
+            .ok_or_else(|| Error::NotFound { folder: folder.into() })
+    }
+
+    /// Opens the log in `folder`, and makes an empty one there if there is none.
+    pub fn open_or_create(folder: impl AsRef<Path>, options: Options) -> Result<Self> {
+        let disk = OsDisk::create(folder.as_ref())?;
+        Self::create_on(&disk, &options)?;
+        Self::open(folder, options)
+    }
+
+    pub(crate) fn create_on(disk: &(dyn Disk + 'static), options: &Options) -> Result<()> {
+        if !segment::list(disk)?.is_empty() {
+            return Ok(());
+        }
+        let _held = write::wait_for_lock(disk, options.lock_timeout, || None)?;
+        if segments_of_log(disk)?.is_empty() {
+            let store = disk.random_array();
+            let before = Head { seq: Seq(0), link: Link::origin(&store) };
+            let capacity = options.capacity_after(0).max(write::capacity_for(0));
+            write::create_segment(disk, Preamble { store, before, capacity })?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn open_on(disk: Box<dyn Disk>, options: Options) -> Result<Option<Self>> {
+        let Some(tip) = Tip::open(&*disk, &segments_of_log(&*disk)?)? else { return Ok(None) };
+        let log = Self {
+            control: Control::new(tip.store),
+            tip: Mutex::new(tip),
+            blocks: BlockCache::default(),
+            turn: Mutex::default(),
+            syncer: Syncer::default(),
+            disk,
+            options,
+        };
+        // The control file's bound may be old. The frames after a broken one know better.
+        let active = log.caught_up()?.active.clone();
+        if let Some(active) = active.filter(|active| matches!(active.stop, Stop::Broken { .. }))
+            && active.raw.was_synced_past(active.end)
+        {
+            log.tip.lock().catch_up(&*log.disk, active.end.head.seq.next())?;
+        }
+        Ok(Some(log))
+    }
+
+    pub(crate) fn caught_up(&self) -> Result<MutexGuard<'_, Tip>> {
+        self.control.attach(&*self.disk)?;
+        let mut tip = self.tip.lock();
+        let generation = self.control.get(Number::Generation);
+        tip.catch_up(&*self.disk, Seq(self.control.get(Number::Synced)))?;
+        if tip.generation != generation {
+            tip.generation = generation;
+            tip.forget_files();
+            self.blocks.clear();
+        }
+        Ok(tip)
+    }
+
+    /// Tells every process to drop its maps and to recover before it writes again.
+    pub(crate) fn new_generation(&self) {
+        self.control.set(Number::Generation, u64::from_le_bytes(self.disk.random_array()));
+    }
+
+    /// Catches up with all writers, and returns the end of the last whole commit.
+    ///
+    /// That commit may not be on disk yet. Call [`Log::sync`] before keeping the head anywhere else.
+    pub fn head(&self) -> Result<Head> {
+        Ok(self.caught_up()?.head)
+    }
+
+    /// The head that the log had at `seq`.
+    pub fn head_at(&self, seq: Seq) -> Result<Head> {
+        if seq == Seq(0) {
+            return Ok(self.tip.lock().origin());
+        }
+        Ok(Head { seq, link: self.segment(seq)?.0.link_at(seq, &self.blocks)? })
+    }
+
+    /// How many bytes of an unfinished commit follow the head. Either a writer is at work, or one was interrupted and
+    /// the next will set them aside.
+    pub fn unfinished_bytes(&self) -> Result<usize> {
+        let active = self.caught_up()?.active.clone().filter(|active| matches!(active.stop, Stop::Broken { .. }));
+        Ok(active.map_or(0, |active| active.raw.tail(active.end).len()))
+    }
+
+    /// Reads one event.
+    pub fn read<T>(&self, seq: Seq, read: impl FnOnce(Event<'_>) -> T) -> Result<T> {
+        let mut read = Some(read);
+        let flow = self.segment(seq)?.0.scan(seq..=seq, &self.blocks, |found| {
+            ControlFlow::Break(read.take().map(|read| read(found.record.event)))
+        })?;
+        Ok(flow.break_value().flatten().expect("a scan of one seq visits it or fails"))
+    }
+
+    /// Visits the events of `seqs` in order, until `visit` breaks or fails. No lock is held meanwhile.
+    pub fn scan<E: From<Error>>(
+        &self,
+        seqs: RangeInclusive<Seq>,
+        mut visit: impl FnMut(Event<'_>) -> Result<ControlFlow<()>, E>,
+    ) -> Result<(), E> {
+        let (mut next, end) = (Seq(1).max(*seqs.start()), *seqs.end());
+        while next <= end {
+            let (segment, last) = self.segment(next)?;
+            let flow = segment.scan(next..=last.min(end), &self.blocks, |found| match visit(found.record.event) {
+                Ok(flow) => flow.map_break(Ok),
+                Err(error) => ControlFlow::Break(Err(error)),
+            })?;
+            if let ControlFlow::Break(result) = flow {
+                return result;
+            }
+            next = last.next();
+        }
+        Ok(())
+    }
+
+    /// The segment that holds `seq`, and the last seq in it.
+    fn segment(&self, seq: Seq) -> Result<(Segment, Seq)> {
+        let mut tip = self.tip.lock();
+        if seq > tip.head.seq {
+            drop(tip);
+            tip = self.caught_up()?;
+        }
+        if seq == Seq(0) || seq > tip.head.seq {
+            return Err(Error::NoSuchSeq { seq, head: tip.head.seq });
+        }
+        tip.segment(&*self.disk, seq)
+    }
+
+    /// Measures the segment files.
+    pub fn usage(&self) -> Result<Usage> {
+        let mut usage = Usage::default();
+        for first in segment::list(&*self.disk)? {
+            usage.segments += 1;
+            match Segment::open(&*self.disk, first)?.ok_or_else(|| tip::missing(first))? {
+                Segment::Packed(pack) => {
+                    usage.packed_segments += 1;
+                    usage.bytes += pack.bytes().len() as u64;
+                }
+                Segment::Raw(raw) => {
+                    let used = raw.start().offset + raw.tail(raw.start()).len();
+                    usage.bytes += used as u64;
+                    usage.reserved_bytes += (raw.bytes().len() - used) as u64;
+                }
+            }
+        }
+        Ok(usage)
+    }
+}
+
+/// The first seqs of a folder's segments. It is empty only if the folder never held a log.
+pub(crate) fn segments_of_log(disk: &(dyn Disk + 'static)) -> Result<Vec<Seq>> {
+    // The control file is made after the first segment is durable, so it is looked for before the segments are.
+    let was_written = Control::exists(&disk.names()?);
+    let firsts = segment::list(disk)?;
+    if firsts.is_empty() && was_written { Err(tip::missing(Seq(1))) } else { Ok(firsts) }
+}
