@@ -1,1 +1,52 @@
-//! x
+//! The meaning of relive's log: its events, and the graph, search, audit and runs that are folded from them.
+//!
+//! A [`Store`] has one way in and one way out. [`Store::write`] runs a pure decision against the head and commits
+//! the events that it returns. [`Store::view`] gives a [`View`], the state at one position, and every query takes one.
+//!
+//! ```
+//! use relive_projections::graph::{self, NewEntity};
+//! use relive_projections::{Author, Error, Options, Store};
+//!
+//! # fn main() -> Result<(), Error> {
+//! # let folder = tempfile::tempdir().unwrap();
+//! let store = Store::open_or_create(folder.path(), Options::default())?;
+//! let author = Author::local("ada", "run-1")?;
+//! let before = store.view()?.position();
+//!
+//! let new = NewEntity::new("service").with_id("auth").with_content("Signs people in.");
+//! store.write(&author, |view, batch| Ok::<_, Error>(batch.push(graph::create(view, &new)?)))?;
+//!
+//! assert!(graph::entity(&store.view()?, "auth").is_ok());
+//! assert!(graph::entity(&store.view()?.at(before)?, "auth").is_err());
+//! # Ok(())
+//! # }
+//! ```
+
+pub mod audit;
+pub mod graph;
+pub mod limits;
+pub mod runs;
+pub mod search;
+pub mod text;
+
+mod author;
+mod error;
+mod event;
+mod key;
+mod store;
+mod thing;
+mod time;
+mod version;
+
+#[cfg(test)]
+mod tests;
+
+pub use author::{Author, Channel, Principal, RunId};
+pub use error::{Error, Problem, Result};
+pub use event::Event;
+pub use key::{Key, Subject};
+pub use relive_log::{Head, Micros, Options, Seq};
+pub use store::{Batch, Store, View};
+pub use thing::Thing;
+pub use time::{When, rfc3339};
+pub use version::{Change, Found, Version};

@@ -1,0 +1,119 @@
+//! What can go wrong, each with its way out.
+
+use std::io;
+use std::path::PathBuf;
+
+use relive_log::Seq;
+
+/// The result of a query or a write.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A request that cannot be met, and what to do instead.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}")]
+#[non_exhaustive]
+pub struct Problem {
+    /// What is wrong.
+    pub cause: String,
+    /// The way out.
+    pub hint: String,
+}
+
+/// A failed query or write.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what each field is")]
+pub enum Error {
+    /// What was asked for does not exist at that position.
+    #[error(transparent)]
+    NotFound(Problem),
+
+    /// The request clashes with what is stored.
+    #[error(transparent)]
+    Conflict(Problem),
+
+    /// The request is wrong whatever is stored.
+    #[error(transparent)]
+    Invalid(Problem),
+
+    #[error(transparent)]
+    Log(#[from] relive_log::Error),
+
+    #[error("seq {seq} is an event of kind {kind}, version {version}, which this version of relive does not know")]
+    UnknownKind { seq: Seq, kind: u16, version: u16 },
+
+    #[error("the event at seq {seq} cannot be read: {cause}")]
+    Undecodable { seq: Seq, cause: String },
+
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io { action: &'static str, path: PathBuf, cause: io::Error },
+}
+
+impl Error {
+    /// An [`Error::NotFound`].
+    pub fn not_found(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::NotFound(Problem { cause: cause.into(), hint: hint.into() })
+    }
+
+    /// An [`Error::Conflict`].
+    pub fn conflict(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::Conflict(Problem { cause: cause.into(), hint: hint.into() })
+    }
+
+    /// An [`Error::Invalid`].
+    pub fn invalid(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::Invalid(Problem { cause: cause.into(), hint: hint.into() })
+    }
+
+    /// For `map_err`: names the call that failed and its file.
+    pub fn io(action: &'static str, path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { action, path: path.into(), cause }
+    }
+
+    /// What to do about it.
+    pub fn hint(&self) -> &str {
+        use relive_log::Error as Log;
+        match self {
+            Self::NotFound(problem) | Self::Conflict(problem) | Self::Invalid(problem) => &problem.hint,
+            Self::UnknownKind { .. } | Self::Log(Log::NewerFormat { .. }) => {
+                "a newer relive wrote this store: upgrade to read it. Nothing was changed"
+            }
+            Self::Undecodable { .. } | Self::Log(Log::Damaged(_)) => {
+                "nothing was changed. `relive verify` lists all the damage; restore the files it names from a backup"
+            }
+            Self::Io { cause, .. } | Self::Log(Log::Io { cause, .. }) => io_hint(cause),
+            Self::Log(Log::NotFound { .. }) => "make one with `relive init`, or name another with --store",
+            Self::Log(Log::Uncertain { .. }) => {
+                "check the disk, then read the thing back to see whether the write is there before sending it again"
+            }
+            Self::Log(Log::Locked { .. }) => "nothing was written. Try again, or end that process if it is stuck",
+            Self::Log(Log::Busy) => "try again when it has finished",
+            Self::Log(Log::EventTooLarge { .. } | Log::CommitTooLarge { .. }) => {
+                "nothing was written. Split the content into smaller parts"
+            }
+            Self::Log(Log::Rewound { .. }) => "the store's files were replaced while it was open; try again",
+            Self::Log(_) => "`relive status` shows what the store holds",
+        }
+    }
+}
+
+fn io_hint(cause: &io::Error) -> &'static str {
+    use io::ErrorKind::*;
+    match cause.kind() {
+        StorageFull | QuotaExceeded | FileTooLarge => "nothing was lost. Free some space and try again",
+        PermissionDenied | ReadOnlyFilesystem => "nothing was lost. Check the folder's permissions and its disk",
+        NotFound | NotADirectory | IsADirectory => "check the path",
+        _ => "nothing was lost. Check the disk and try again",
+    }
+}
+
+/// Refuses text that is empty or longer than `limit` bytes.
+pub(crate) fn check_name(what: &str, name: &str, limit: usize) -> Result<()> {
+    if name.trim().is_empty() {
+        Err(Error::invalid(format!("the {what} is empty"), format!("give a {what} of 1 to {limit} bytes")))
+    } else if name.len() > limit {
+        Err(Error::invalid(format!("the {what} is {} bytes long", name.len()), format!("keep it to {limit} bytes")))
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! The kinds of event, and their way to and from the log's bytes: MessagePack with named fields.
+
+use relive_log::{Body, Header, REMOVAL_KIND};
+use serde::{Deserialize, Serialize};
+
+use crate::runs::Step;
+use crate::{Error, Result, Thing, Version};
+
+/// The number in an event's header. These are part of the format.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::FromRepr)]
+#[repr(u16)]
+pub(crate) enum Kind {
+    Context = 1,
+    Step = 2,
+    Entity = 16,
+    Relation = 17,
+}
+
+/// The version of every kind's payload.
+const VERSION: u16 = 1;
+
+/// An event that a writer can commit.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A thing changed.
+    Version(Box<Version<Thing>>),
+    /// A tool was called.
+    Step(Box<Step>),
+}
+
+impl<T: Into<Thing>> From<Version<T>> for Event {
+    fn from(version: Version<T>) -> Self {
+        Self::Version(Box::new(version.map(Into::into)))
+    }
+}
+
+impl From<Step> for Event {
+    fn from(step: Step) -> Self {
+        Self::Step(Box::new(step))
+    }
+}
+
+/// An event's bytes, ready for the log.
+pub(crate) struct Encoded {
+    pub(crate) kind: Kind,
+    pub(crate) payload: Vec<u8>,
+    pub(crate) shared_tail: usize,
+}
+
+impl Encoded {
+    pub(crate) fn new(kind: Kind, payload: &impl Serialize) -> Self {
+        Self { kind, payload: encode(payload), shared_tail: 0 }
+    }
+}
+
+impl Event {
+    pub(crate) fn encode(&self) -> Encoded {
+        match self {
+            Self::Version(version) => Encoded::new(version.thing.kind(), version),
+            Self::Step(step) => step.encode(),
+        }
+    }
+}
+
+pub(crate) fn encode(payload: &impl Serialize) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(256);
+    rmp_serde::encode::write_named(&mut bytes, payload).expect("every payload type can be written to memory");
+    bytes
+}
+
+/// An event in the log, not yet decoded.
+pub(crate) struct Stored<'a> {
+    pub(crate) header: Header,
+    /// `None` if there is nothing to decode: the payload was removed, is the log's own, or may be ignored.
+    pub(crate) kind: Option<Kind>,
+    payload: &'a [u8],
+}
+
+impl<'a> Stored<'a> {
+    pub(crate) fn new(event: relive_log::Event<'a>) -> Result<Self> {
+        let header = event.header;
+        let kind = Kind::from_repr(header.kind).filter(|_| header.version == VERSION);
+        if kind.is_none() && !header.ignorable && header.kind != REMOVAL_KIND {
+            return Err(Error::UnknownKind { seq: header.seq, kind: header.kind, version: header.version });
+        }
+        Ok(match event.body {
+            Body::Original(payload) | Body::StandIn(payload) => Self { header, kind, payload },
+            Body::Absent => Self { header, kind: None, payload: &[] },
+        })
+    }
+
+    /// Decodes the payload, or those of its fields that `T` has.
+    pub(crate) fn decode<T: Deserialize<'a>>(&self) -> Result<T> {
+        let undecodable = |cause: String| Error::Undecodable { seq: self.header.seq, cause };
+        if self.kind.is_none() {
+            return Err(undecodable("its payload has been removed".into()));
+        }
+        let mut decoder = rmp_serde::Deserializer::from_read_ref(self.payload);
+        decoder.set_max_depth(2 * crate::limits::MAX_NESTING);
+        T::deserialize(&mut decoder).map_err(|cause| undecodable(cause.to_string()))
+    }
+}

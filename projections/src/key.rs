@@ -1,0 +1,73 @@
+//! The names of things, across all subjects.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::graph::{EntityId, Triple};
+
+/// A kind of thing that the store keeps.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is described by its `Key`")]
+pub enum Subject {
+    Entity,
+    Relation,
+}
+
+impl Subject {
+    /// Every subject.
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+}
+
+/// What names one thing through all its versions. Keys order by subject, then by id.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Key {
+    /// A node of the graph.
+    Entity(EntityId),
+    /// An edge of the graph.
+    Relation(Box<Triple>),
+}
+
+impl Key {
+    /// Its kind.
+    pub fn subject(&self) -> Subject {
+        match self {
+            Self::Entity(_) => Subject::Entity,
+            Self::Relation(_) => Subject::Relation,
+        }
+    }
+
+    /// The keys that print as `text`, likeliest first. An entity may have any id, so there is always one.
+    pub(crate) fn readings(text: &str) -> Vec<Self> {
+        let mut keys = vec![Self::Entity(text.into()), Self::Entity(text.trim().into())];
+        keys.extend(Triple::readings(text.trim()).map(Self::from));
+        keys
+    }
+}
+
+impl From<EntityId> for Key {
+    fn from(id: EntityId) -> Self {
+        Self::Entity(id)
+    }
+}
+
+impl From<Triple> for Key {
+    fn from(triple: Triple) -> Self {
+        Self::Relation(Box::new(triple))
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Entity(id) => id.fmt(f),
+            Self::Relation(triple) => triple.fmt(f),
+        }
+    }
+}

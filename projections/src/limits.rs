@@ -1,0 +1,44 @@
+//! Every limit and threshold of this crate.
+
+/// The longest id of an entity, in bytes.
+pub const MAX_ID_BYTES: usize = 4096;
+
+/// The longest name of a type, property, run, agent or user, in bytes.
+pub const MAX_NAME_BYTES: usize = 1024;
+
+/// How deep arrays and objects may nest in arguments and files.
+pub const MAX_NESTING: usize = 64;
+
+/// The longest search query or filter, in bytes.
+pub const MAX_QUERY_BYTES: usize = 256 << 10;
+
+/// The most wildcards in one glob.
+pub const MAX_WILDCARDS: usize = 10;
+
+/// The deepest trace. JSON readers give up on trees that are much deeper.
+pub const MAX_TRACE_DEPTH: usize = 400;
+
+/// The most values, and bytes of text, that the aliases of one YAML document may copy.
+pub(crate) const MAX_ALIASED_NODES: usize = 100_000;
+pub(crate) const MAX_ALIASED_BYTES: usize = 16 << 20;
+
+/// An audit record's strings are cut to this many characters.
+pub(crate) const MAX_AUDIT_CHARS: usize = 1024;
+
+/// A longer word is indexed by its start.
+pub(crate) const MAX_TERM_CHARS: usize = 128;
+
+/// A query's words beyond this many are matched exactly, and not by glob or edit distance.
+pub(crate) const MAX_EXPANDED_WORDS: usize = 64;
+
+/// A projection is saved once it is this many events past its checkpoint.
+pub(crate) const CHECKPOINT_EVENTS: u64 = if cfg!(test) { 5 } else { 1000 };
+
+/// Documents are moved from memory to the search index once there are this many.
+pub(crate) const INDEX_DOCUMENTS: usize = if cfg!(test) { 4 } else { 500 };
+
+/// The timeline notes the time once in this many events, and the extent of any longer commit.
+pub(crate) const TIMELINE_STRIDE: u64 = if cfg!(test) { 4 } else { 256 };
+
+/// A process remembers the context events of this many authors.
+pub(crate) const REMEMBERED_AUTHORS: usize = 4096;

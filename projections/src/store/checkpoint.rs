@@ -1,0 +1,63 @@
+//! A projection's state in `cache/`. A checkpoint that is damaged, or is not of this log's history, is ignored.
+//!
+//! The file is a CRC32 of the rest, then the stamp and the state in postcard's encoding. It is never synced.
+
+use std::fs;
+use std::io::Write;
+
+use serde::{Deserialize, Serialize};
+
+use super::Projection;
+use crate::{Error, Head, Result, Seq, Store};
+
+/// Raise this when any projection's state, or the way that text is indexed, changes.
+const LAYOUT: u32 = 1;
+
+/// What a cached state was made from.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    layout: u32,
+    program: String,
+    pub(crate) head: Head,
+    removal: Seq,
+}
+
+impl Stamp {
+    pub(crate) fn new(store: &Store, seq: Seq, removal: Seq) -> Result<Self> {
+        let program = env!("CARGO_PKG_VERSION").to_owned();
+        Ok(Self { layout: LAYOUT, program, head: store.log().head_at(seq)?, removal })
+    }
+
+    /// Whether this program would make the same from this log.
+    pub(crate) fn holds(&self, store: &Store, removal: Seq) -> bool {
+        Self::new(store, self.head.seq, removal).is_ok_and(|stamp| stamp == *self)
+    }
+}
+
+pub(super) fn load<P: Projection>(store: &Store, removal: Seq) -> Option<(Seq, P)> {
+    let bytes = fs::read(store.cache()?.join(P::NAME)).ok()?;
+    let (crc, rest) = bytes.split_first_chunk()?;
+    if u32::from_le_bytes(*crc) != crc32fast::hash(rest) {
+        return None;
+    }
+    let (stamp, rest) = postcard::take_from_bytes::<Stamp>(rest).ok()?;
+    if !stamp.holds(store, removal) {
+        return None;
+    }
+    let mut state: P = postcard::from_bytes(rest).ok()?;
+    state.reindex();
+    Some((stamp.head.seq, state))
+}
+
+pub(super) fn save<P: Projection>(store: &Store, seq: Seq, removal: Seq, state: &P) -> Result<()> {
+    let Some(cache) = store.cache() else { return Ok(()) };
+    let bytes = postcard::to_stdvec(&(Stamp::new(store, seq, removal)?, state)).expect("a state can be written to memory");
+    let write = || {
+        fs::create_dir_all(cache)?;
+        let mut file = tempfile::NamedTempFile::new_in(cache)?;
+        file.write_all(&crc32fast::hash(&bytes).to_le_bytes())?;
+        file.write_all(&bytes)?;
+        file.persist(cache.join(P::NAME)).map(drop).map_err(|failed| failed.error)
+    };
+    write().map_err(Error::io("write", cache.join(P::NAME)))
+}

@@ -1,0 +1,203 @@
+//! A store: a log, the projections folded from it, and the one way to write to it.
+
+mod batch;
+mod checkpoint;
+mod projection;
+mod things;
+mod timeline;
+mod view;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use parking_lot::Mutex;
+use relive_log::Log;
+use tempfile::TempDir;
+
+pub use batch::Batch;
+pub(crate) use checkpoint::Stamp;
+pub(crate) use projection::{Projection, Slot, Slots};
+pub use view::View;
+
+use crate::limits::REMEMBERED_AUTHORS;
+use crate::{Author, Error, Head, Micros, Options, Result, Seq, search};
+
+/// An open store. Share one between threads; other processes open their own.
+pub struct Store {
+    folder: PathBuf,
+    log: Log,
+    pub(crate) slots: Slots,
+    pub(crate) index: search::Index,
+    /// The context events that this process has committed, since the removal whose seq is kept with them.
+    contexts: Mutex<(Seq, HashMap<Author, Seq>)>,
+    /// `None` if checkpoints and indexes are neither read nor written.
+    cache: Option<PathBuf>,
+    _scratch: Option<TempDir>,
+}
+
+impl Store {
+    /// Opens the store in `folder`. Nothing is read beyond the end of the log until a query needs it.
+    pub fn open(folder: impl AsRef<Path>, options: Options) -> Result<Self> {
+        let folder = folder.as_ref();
+        Ok(Self::on(Log::open(Self::log_folder(folder), options)?, folder))
+    }
+
+    /// Opens the store in `folder`, and makes an empty one, for this user alone, if there is none.
+    pub fn open_or_create(folder: impl AsRef<Path>, options: Options) -> Result<Self> {
+        let folder = folder.as_ref();
+        if !Self::log_folder(folder).exists() {
+            create_folder(folder).map_err(Error::io("create", folder))?;
+        }
+        Ok(Self::on(Log::open_or_create(Self::log_folder(folder), options)?, folder))
+    }
+
+    /// An empty store that is deleted when it is dropped.
+    pub fn scratch() -> Result<Self> {
+        let folder = tempfile::tempdir().map_err(Error::io("create a folder in", std::env::temp_dir()))?;
+        let store = Self::open_or_create(folder.path(), Options::default())?;
+        Ok(Self { _scratch: Some(folder), ..store.without_cache() })
+    }
+
+    fn on(log: Log, folder: &Path) -> Self {
+        let (slots, index, contexts) = Default::default();
+        Self { folder: folder.into(), log, slots, index, contexts, cache: Some(folder.join("cache")), _scratch: None }
+    }
+
+    /// The same store, answering from the log alone.
+    #[must_use]
+    pub fn without_cache(self) -> Self {
+        Self { cache: None, slots: Slots::default(), index: search::Index::default(), ..self }
+    }
+
+    /// Where the log of the store in `folder` is.
+    pub fn log_folder(folder: &Path) -> PathBuf {
+        folder.join("log")
+    }
+
+    /// The store's folder.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The log beneath it.
+    pub fn log(&self) -> &Log {
+        &self.log
+    }
+
+    pub(crate) fn cache(&self) -> Option<&Path> {
+        self.cache.as_deref()
+    }
+
+    /// The state at the head, with every commit that any process has made so far.
+    pub fn view(&self) -> Result<View<'_>> {
+        View::new(self, self.log.head()?.seq)
+    }
+
+    /// The head, once it is on disk, so that it can be kept somewhere else.
+    pub fn durable_head(&self) -> Result<Head> {
+        let head = self.log.head()?;
+        self.log.sync(head.seq)?;
+        Ok(head)
+    }
+
+    /// Commits the events that `decide` adds to its batch, and returns once they are on disk.
+    ///
+    /// The events land on exactly the head that `decide` saw: if another writer got in first, it is run again. So it
+    /// must do nothing but read the view and fill the batch.
+    pub fn write<T, E: From<Error>>(
+        &self,
+        author: &Author,
+        decide: impl FnMut(&View<'_>, &mut Batch<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let (decided, head) = self.commit(author, None, decide)?;
+        self.log.sync(head).map_err(Error::from)?;
+        Ok(decided)
+    }
+
+    /// Like [`Store::write`], but waits at most `patience` for the lock, and not at all for the disk. The commit
+    /// survives this process, and survives a power cut after the next [`Store::durable_head`] or write.
+    pub fn write_unsynced<T, E: From<Error>>(
+        &self,
+        author: &Author,
+        patience: Duration,
+        decide: impl FnMut(&View<'_>, &mut Batch<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.commit(author, Some(patience), decide).map(|(decided, _)| decided)
+    }
+
+    fn commit<T, E: From<Error>>(
+        &self,
+        author: &Author,
+        patience: Option<Duration>,
+        mut decide: impl FnMut(&View<'_>, &mut Batch<'_>) -> Result<T, E>,
+    ) -> Result<(T, Seq), E> {
+        let mut attempt = |view: View<'_>| {
+            let mut batch = Batch::new(self, &view, author);
+            decide(&view, &mut batch).map(|decided| (decided, batch))
+        };
+        // The first attempt runs without the lock, so that loading a projection holds up no other writer.
+        let view = self.view()?;
+        let (mut decided, mut batch) = attempt(view)?;
+        if batch.is_empty() {
+            return Ok((decided, view.position()));
+        }
+        let writer = patience.map_or_else(|| self.log.lock(), |wait| self.log.lock_within(wait)).map_err(Error::from)?;
+        if writer.head().seq != view.position() {
+            (decided, batch) = attempt(View::new(self, writer.head().seq)?)?;
+        }
+        let head = writer.commit(Micros::now(), &batch.drafts()).map_err(Error::from)?;
+        self.remember(batch);
+        Ok((decided, head.seq))
+    }
+
+    fn context_of(&self, author: &Author, removal: Seq) -> Option<Seq> {
+        let (since, contexts) = &*self.contexts.lock();
+        contexts.get(author).copied().filter(|_| *since == removal)
+    }
+
+    fn remember(&self, batch: Batch<'_>) {
+        let (since, contexts) = &mut *self.contexts.lock();
+        if *since != batch.removal || contexts.len() > REMEMBERED_AUTHORS {
+            *since = batch.removal;
+            contexts.clear();
+        }
+        contexts.extend(batch.new_contexts);
+    }
+
+    /// Saves the projections and the index that have moved far enough for the next start to gain by it.
+    pub fn save_cache(&self) -> Result<()> {
+        self.slots.save(self)
+    }
+
+    /// Folds every projection and indexes every document up to the head, and saves them.
+    pub fn fill_cache(&self) -> Result<()> {
+        let view = View::new(self, self.durable_head()?.seq)?;
+        self.slots.load_all(&view)?;
+        search::prepare(&view)?;
+        self.save_cache()
+    }
+
+    /// Throws `cache/` away. It is rebuilt from the log as it is needed.
+    pub fn clear_cache(&mut self) -> Result<()> {
+        (self.slots, self.index) = Default::default();
+        let Some(cache) = &self.cache else { return Ok(()) };
+        let removed = if cache.is_dir() { fs::remove_dir_all(cache) } else { fs::remove_file(cache) };
+        match removed {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::io("remove", cache)(cause)),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn create_folder(folder: &Path) -> io::Result<()> {
+    let is_new = fs::read_dir(folder).map_or(true, |mut names| names.next().is_none());
+    folder.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)?;
+    // A folder that holds other files is the user's, and so is the choice of what git sees in it.
+    if is_new { fs::write(folder.join(".gitignore"), "*\n") } else { Ok(()) }
+}

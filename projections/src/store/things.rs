@@ -1,0 +1,110 @@
+//! Reading things of any subject.
+
+use sha2::{Digest, Sha256};
+
+use crate::{Error, Found, Key, Result, Seq, Subject, Thing, Version, View, event, graph, rfc3339, text};
+
+impl View<'_> {
+    /// The seq of the last event that touched `key`, and whether the thing exists after it.
+    pub(crate) fn last_change(&self, key: &Key) -> Result<Option<(Seq, bool)>> {
+        match key {
+            Key::Entity(_) | Key::Relation(_) => Ok(self.projection::<graph::State>()?.last_change(key, self.position())),
+        }
+    }
+
+    /// The seq of the version of `key` that is in force.
+    pub fn version_of(&self, key: &Key) -> Result<Option<Seq>> {
+        Ok(self.last_change(key)?.and_then(|(seq, live)| live.then_some(seq)))
+    }
+
+    /// Every thing of `subject` that exists, with the seq of its version, in no stated order.
+    pub fn live(&self, subject: Subject) -> Result<Vec<(Key, Seq)>> {
+        match subject {
+            Subject::Entity | Subject::Relation => Ok(self.projection::<graph::State>()?.live(subject, self.position())),
+        }
+    }
+
+    /// The version at `seq`.
+    pub fn version(&self, seq: Seq) -> Result<Version<Thing>> {
+        let not_a_version = || Error::Undecodable { seq, cause: "it does not hold a version".into() };
+        self.read(seq, |event| event.version()?.ok_or_else(not_a_version))
+    }
+
+    /// The thing that `key` names, if it exists.
+    pub fn get(&self, key: &Key) -> Result<Option<Found<Thing>>> {
+        self.version_of(key)?.map(|seq| Ok(Found { seq, thing: self.version(seq)?.thing })).transpose()
+    }
+
+    /// The key that a person means by `id`: of a thing that exists, or else of one that once did.
+    pub fn key_of(&self, id: &str) -> Result<Key> {
+        let mut former = None;
+        for key in Key::readings(id) {
+            match self.last_change(&key)? {
+                Some((_, true)) => return Ok(key),
+                Some((_, false)) => former = former.or(Some(key)),
+                None => {}
+            }
+        }
+        former.ok_or_else(|| self.never_seen("thing", id, Subject::ALL))
+    }
+
+    /// The thing that a person means by `id`.
+    pub fn find(&self, id: &str) -> Result<Found<Thing>> {
+        let key = self.key_of(id)?;
+        self.get(&key)?.ok_or_else(|| self.missing(&key))
+    }
+
+    /// Says why `key` names nothing: who deleted it, or what is spelt like it.
+    pub(crate) fn missing(&self, key: &Key) -> Error {
+        let (subject, id) = (key.subject(), key.to_string());
+        let explain = || {
+            let Some((seq, _)) = self.last_change(key)? else {
+                return Ok(self.never_seen(&subject.to_string(), &id, &[subject]));
+            };
+            let (version, author, time) = (self.version(seq)?, self.author_of(seq)?, rfc3339(self.time_of(seq)?));
+            let not_found = format!("{subject} {} not found", text::quote(&id));
+            if version.erased {
+                return Ok(Error::not_found(format!("{not_found}: it was erased"), "`relive audit --op erase` says when"));
+            }
+            let fate = match version.change {
+                crate::Change::RenamedTo { id } => format!("renamed to {}", text::quote(&id)),
+                _ => "deleted".to_owned(),
+            };
+            let before = self.commit_start(seq)?.previous();
+            Ok(Error::not_found(
+                format!("{not_found}: it was {fate} at seq {seq} ({time}) by {author}"),
+                format!("read it as it was with as_of={before} (--at {before} on the command line)"),
+            ))
+        };
+        explain().unwrap_or_else(|error| error)
+    }
+
+    fn never_seen(&self, what: &str, id: &str, subjects: &[Subject]) -> Error {
+        let mut ids = Vec::new();
+        for subject in subjects {
+            match self.live(*subject) {
+                Ok(live) => ids.extend(live.into_iter().map(|(key, _)| key.to_string())),
+                Err(error) => return error,
+            }
+        }
+        let hint = text::did_you_mean(id, &ids).unwrap_or_else(|| "search for it by its words to find its id".into());
+        Error::not_found(format!("{what} {} not found", text::quote(id)), hint)
+    }
+
+    /// A SHA-256 of every thing that exists. It leaves out seqs, authors and runs, so it is the same for the same
+    /// state, however that was reached.
+    pub fn state_digest(&self) -> Result<String> {
+        let mut digests = Vec::new();
+        for &subject in Subject::ALL {
+            // In the order of the log, so that each packed block is read once.
+            let mut seqs: Vec<_> = self.live(subject)?.into_iter().map(|(_, seq)| seq).collect();
+            seqs.sort_unstable();
+            for seq in seqs {
+                let thing = self.version(seq)?.thing;
+                digests.push(<[u8; 32]>::from(Sha256::digest(event::encode(&(subject, thing)))));
+            }
+        }
+        digests.sort_unstable();
+        Ok(hex::encode(Sha256::digest(digests.as_flattened())))
+    }
+}

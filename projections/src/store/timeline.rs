@@ -1,0 +1,104 @@
+//! Where commits end and what the time was, from headers alone. Every view folds this, so an event of an unknown kind
+//! stops every read and write.
+
+use std::ops::ControlFlow;
+
+use relive_log::REMOVAL_KIND;
+use serde::{Deserialize, Serialize};
+
+use super::{Projection, Slot, Slots};
+use crate::event::Stored;
+use crate::limits::TIMELINE_STRIDE;
+use crate::{Micros, Result, Seq, View};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Timeline {
+    /// The end of the last whole commit.
+    end: Seq,
+    /// The latest time so far. A clock that went back counts as standing still.
+    latest: Option<Micros>,
+    /// Ends of commits, some way apart, each with `latest` as it was then.
+    marks: Vec<(Seq, Micros)>,
+    /// The first and last seq of each long commit.
+    long_commits: Vec<(Seq, Seq)>,
+    /// The last removal event.
+    pub(super) removal: Seq,
+}
+
+impl Projection for Timeline {
+    const NAME: &str = "timeline";
+
+    fn apply(&mut self, event: &Stored<'_>) -> Result<()> {
+        let header = event.header;
+        if header.kind == REMOVAL_KIND {
+            self.removal = header.seq;
+        }
+        if header.last_in_commit {
+            let latest = self.latest.map_or(header.time, |latest| latest.max(header.time));
+            if header.seq.0 - self.end.0 > TIMELINE_STRIDE {
+                self.long_commits.push((self.end.next(), header.seq));
+            }
+            if header.seq.0 - self.marks.last().map_or(0, |(seq, _)| seq.0) >= TIMELINE_STRIDE {
+                self.marks.push((header.seq, latest));
+            }
+            (self.end, self.latest) = (header.seq, Some(latest));
+        }
+        Ok(())
+    }
+
+    fn slot(slots: &Slots) -> &Slot<Self> {
+        &slots.timeline
+    }
+}
+
+impl View<'_> {
+    /// The position that the log had at `time`.
+    pub(crate) fn position_at(&self, time: Micros) -> Result<Seq> {
+        let mut position = {
+            let marks = &self.timeline()?.marks;
+            let passed = marks.partition_point(|&(seq, latest)| latest <= time && seq <= self.position());
+            marks[..passed].last().map_or(Seq(0), |&(seq, _)| seq)
+        };
+        self.scan(position.next()..=self.position(), |event| {
+            if event.header.time > time {
+                return Ok(ControlFlow::Break(()));
+            }
+            position = event.header.seq;
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(position)
+    }
+
+    /// The last seq of the commit that holds `seq`.
+    pub(crate) fn commit_end(&self, seq: Seq) -> Result<Seq> {
+        if seq == Seq(0) || seq == self.position() {
+            return Ok(seq);
+        }
+        if let Some((_, last)) = self.long_commit(seq)? {
+            return Ok(last);
+        }
+        let mut end = seq;
+        self.scan(seq..=self.position(), |event| {
+            end = event.header.seq;
+            Ok(if event.header.last_in_commit { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        })?;
+        Ok(end)
+    }
+
+    /// The first seq of the commit that holds `seq`.
+    pub(crate) fn commit_start(&self, mut seq: Seq) -> Result<Seq> {
+        if let Some((first, _)) = self.long_commit(seq)? {
+            return Ok(first);
+        }
+        while seq > Seq(1) && !self.header(seq.previous())?.last_in_commit {
+            seq = seq.previous();
+        }
+        Ok(seq)
+    }
+
+    fn long_commit(&self, seq: Seq) -> Result<Option<(Seq, Seq)>> {
+        let commits = &self.timeline()?.long_commits;
+        let next = commits.get(commits.partition_point(|&(_, last)| last < seq));
+        Ok(next.copied().filter(|&(first, _)| first <= seq))
+    }
+}

@@ -1,0 +1,96 @@
+//! The state at one position. Every query takes a view, so reading the past is the same as reading the present.
+
+use std::ops::{ControlFlow, RangeInclusive};
+
+use parking_lot::MappedRwLockReadGuard;
+use relive_log::Header;
+use serde::de::DeserializeOwned;
+
+use super::Projection;
+use super::timeline::Timeline;
+use crate::event::Stored;
+use crate::{Author, Error, Found, Micros, Result, Seq, Store, Version};
+
+/// A store as it was at the end of one commit. It holds no lock, and never changes.
+#[derive(Clone, Copy)]
+pub struct View<'s> {
+    store: &'s Store,
+    position: Seq,
+    /// The last removal in the whole log, which may be after `position`.
+    removal: Seq,
+}
+
+impl<'s> View<'s> {
+    pub(super) fn new(store: &'s Store, head: Seq) -> Result<Self> {
+        let view = Self { store, position: head, removal: Seq(0) };
+        Ok(Self { removal: view.timeline()?.removal, ..view })
+    }
+
+    /// The last seq that it includes.
+    pub fn position(&self) -> Seq {
+        self.position
+    }
+
+    /// The state at the end of the commit that holds `seq`, which this view must include.
+    pub fn at(&self, seq: Seq) -> Result<Self> {
+        if seq > self.position {
+            let hint = format!("the log runs from 0 (empty) to {}", self.position);
+            return Err(Error::not_found(format!("there is no seq {seq}"), hint));
+        }
+        Ok(Self { position: self.commit_end(seq)?, ..*self })
+    }
+
+    /// When the event at `seq` was written.
+    pub fn time_of(&self, seq: Seq) -> Result<Micros> {
+        Ok(self.header(seq)?.time)
+    }
+
+    /// Who wrote the event at `seq`.
+    pub fn author_of(&self, seq: Seq) -> Result<Author> {
+        self.load(self.header(seq)?.context)
+    }
+
+    pub(crate) fn store(&self) -> &'s Store {
+        self.store
+    }
+
+    pub(crate) fn removal(&self) -> Seq {
+        self.removal
+    }
+
+    /// The timeline is folded from headers, which no removal changes.
+    pub(super) fn timeline(&self) -> Result<MappedRwLockReadGuard<'s, Timeline>> {
+        self.store.slots.timeline.get(self.store, self.position, Seq(0))
+    }
+
+    /// A projection that reaches this position. It may reach further, so ask it about `self.position()`.
+    pub(crate) fn projection<P: Projection>(&self) -> Result<MappedRwLockReadGuard<'s, P>> {
+        P::slot(&self.store.slots).get(self.store, self.position, self.removal)
+    }
+
+    pub(crate) fn header(&self, seq: Seq) -> Result<Header> {
+        Ok(self.store.log().read(seq, |event| event.header)?)
+    }
+
+    pub(crate) fn read<T>(&self, seq: Seq, read: impl FnOnce(&Stored<'_>) -> Result<T>) -> Result<T> {
+        self.store.log().read(seq, |event| read(&Stored::new(event)?))?
+    }
+
+    /// The payload at `seq`.
+    pub(crate) fn load<T: DeserializeOwned>(&self, seq: Seq) -> Result<T> {
+        self.read(seq, |event| event.decode())
+    }
+
+    /// The thing that the version at `seq` holds.
+    pub(crate) fn found<T: DeserializeOwned>(&self, seq: Seq) -> Result<Found<T>> {
+        Ok(Found { seq, thing: self.load::<Version<T>>(seq)?.thing })
+    }
+
+    pub(crate) fn scan(
+        &self,
+        seqs: RangeInclusive<Seq>,
+        mut visit: impl FnMut(&Stored<'_>) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        self.store.log().scan(seqs, |event| visit(&Stored::new(event)?))
+    }
+}

@@ -1,0 +1,77 @@
+//! Text as people write it: its orders, its patterns, and the files that it comes in.
+
+mod encoding;
+mod glob;
+mod markdown;
+mod order;
+pub(crate) mod yaml;
+
+pub use encoding::decode;
+pub(crate) use glob::Glob;
+pub use markdown::Page;
+pub use order::natural_order;
+
+/// What is wrong with a file, and where.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{}{cause}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
+#[non_exhaustive]
+pub struct Fault {
+    /// The line, from 1, if the fault has one.
+    pub line: Option<usize>,
+    /// The cause, and the way out.
+    pub cause: String,
+}
+
+impl Fault {
+    /// A fault of the whole file.
+    pub fn new(cause: impl Into<String>) -> Self {
+        Self { line: None, cause: cause.into() }
+    }
+
+    /// A fault on one line.
+    pub fn at(line: usize, cause: impl Into<String>) -> Self {
+        Self { line: Some(line), cause: cause.into() }
+    }
+}
+
+/// The first `chars` characters of `text`.
+pub fn clip(text: &str, chars: usize) -> &str {
+    text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
+}
+
+/// A user's text for a message: in quotes, on one line, and not too long.
+pub fn quote(text: &str) -> String {
+    let shown = clip(text, 200);
+    let escaped: String =
+        shown.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect();
+    format!("\"{escaped}{}\"", if shown.len() < text.len() { "…" } else { "" })
+}
+
+/// A count with its noun: `1 entity`, `2 entities`.
+pub fn count(count: usize, noun: &str) -> String {
+    match noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e'])) {
+        _ if count == 1 => format!("1 {noun}"),
+        Some(stem) => format!("{count} {stem}ies"),
+        None => format!("{count} {noun}s"),
+    }
+}
+
+/// Names up to three of `known` that are spelt like `given`.
+pub fn did_you_mean(given: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Option<String> {
+    let given = clip(given.trim(), 100).to_lowercase();
+    let allowed = (given.chars().count() / 3).clamp(1, 3);
+    let mut near = Vec::new();
+    for name in known {
+        let lower = clip(name.as_ref(), 200).to_lowercase();
+        let distance = match lower.len().abs_diff(given.len()) {
+            apart if apart <= 3 * allowed => strsim::osa_distance(&given, &lower),
+            apart => apart,
+        };
+        if distance <= allowed || (given.len() >= 3 && lower.starts_with(&given)) {
+            near.push((distance, name.as_ref().to_owned()));
+        }
+    }
+    near.sort();
+    let names: Vec<_> = near.iter().take(3).map(|(_, name)| quote(name)).collect();
+    (!names.is_empty()).then(|| format!("did you mean {}?", names.join(" or ")))
+}

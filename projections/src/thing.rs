@@ -1,0 +1,81 @@
+//! What all changeable things have in common, so that search, audit and history are written once.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::event::{Kind, Stored};
+use crate::graph::{Entity, Relation};
+use crate::search::Document;
+use crate::{Key, Result, Version};
+
+/// A subject's stored value.
+pub(crate) trait Changeable: Serialize + DeserializeOwned + Clone + PartialEq + Into<Thing> {
+    fn key(&self) -> Key;
+
+    /// The same thing with nothing but what names it. A deletion stores this.
+    fn identity(&self) -> Self;
+
+    /// The names of what differs from `before`, for the audit.
+    fn changed(&self, before: &Self) -> Vec<String>;
+
+    /// Its text, if it can be searched.
+    fn document(&self) -> Option<Document<'_>> {
+        None
+    }
+}
+
+macro_rules! things {
+    ($($name:ident),* $(,)?) => {
+        /// One version of a thing of any subject.
+        #[derive(Debug, Clone, PartialEq, Serialize)]
+        #[serde(untagged)]
+        #[non_exhaustive]
+        #[allow(missing_docs, reason = "each is described by its type")]
+        pub enum Thing {
+            $($name($name),)*
+        }
+
+        $(impl From<$name> for Thing {
+            fn from(thing: $name) -> Self {
+                Self::$name(thing)
+            }
+        })*
+
+        impl Thing {
+            /// What names it.
+            pub fn key(&self) -> Key {
+                match self { $(Self::$name(thing) => thing.key(),)* }
+            }
+
+            pub(crate) fn kind(&self) -> Kind {
+                match self { $(Self::$name(_) => Kind::$name,)* }
+            }
+
+            pub(crate) fn document(&self) -> Option<Document<'_>> {
+                match self { $(Self::$name(thing) => thing.document(),)* }
+            }
+        }
+
+        impl Stored<'_> {
+            /// The version that this event holds, if it is of such a kind.
+            pub(crate) fn version(&self) -> Result<Option<Version<Thing>>> {
+                Ok(match self.kind {
+                    $(Some(Kind::$name) => Some(self.decode::<Version<$name>>()?.map(Thing::$name)),)*
+                    _ => None,
+                })
+            }
+        }
+    };
+}
+
+things!(Entity, Relation);
+
+impl Thing {
+    /// A few words that say what it is, if it has any besides its key.
+    pub fn title(&self) -> Option<&str> {
+        match self {
+            Self::Entity(entity) => entity.text("title").or(entity.text("name")).or(entity.content.lines().next()),
+            Self::Relation(relation) => relation.content.lines().next(),
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Versions: the event that holds a thing's whole new value, and the list that says which one was in force when.
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::Seq;
+use crate::thing::Changeable;
+
+/// What a version did to its thing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's line describes its field")]
+pub enum Change {
+    /// It did not exist before.
+    Created,
+    /// The properties with these names changed, and perhaps its body.
+    Updated { names: Vec<String> },
+    /// It is gone, and took this many relations with it.
+    Deleted { relations: usize },
+    /// It is the entity that had this id.
+    RenamedFrom { id: String },
+    /// It goes on under this id.
+    RenamedTo { id: String },
+}
+
+/// The payload of every event that changes a thing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Version<T> {
+    /// What happened.
+    pub change: Change,
+    /// What caused it, if it was not asked for directly.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub triggered_by: Option<String>,
+    /// Whether this is the stand-in for a version that was removed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub erased: bool,
+    /// The whole new value. Unless the version [is live](Self::is_live), it holds the thing's identity alone.
+    pub thing: T,
+}
+
+impl<T> Version<T> {
+    pub(crate) fn new(change: Change, thing: T) -> Self {
+        Self { change, triggered_by: None, erased: false, thing }
+    }
+
+    /// Whether the thing exists after this version.
+    pub fn is_live(&self) -> bool {
+        !self.erased && !matches!(self.change, Change::Deleted { .. } | Change::RenamedTo { .. })
+    }
+
+    pub(crate) fn triggered_by(self, cause: impl Into<String>) -> Self {
+        Self { triggered_by: Some(cause.into()), ..self }
+    }
+
+    pub(crate) fn map<U>(self, map: impl FnOnce(T) -> U) -> Version<U> {
+        Version { change: self.change, triggered_by: self.triggered_by, erased: self.erased, thing: map(self.thing) }
+    }
+}
+
+/// The version that turns `before` into `after`, unless they are the same.
+pub(crate) fn put<T: Changeable>(before: Option<&T>, after: T) -> Option<Version<T>> {
+    match before {
+        None => Some(Version::new(Change::Created, after)),
+        Some(before) if *before == after => None,
+        Some(before) => Some(Version::new(Change::Updated { names: after.changed(before) }, after)),
+    }
+}
+
+/// The version that deletes `thing`.
+pub(crate) fn delete<T: Changeable>(thing: &T) -> Version<T> {
+    Version::new(Change::Deleted { relations: 0 }, thing.identity())
+}
+
+/// A thing as it was at some position, with the seq of that version.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Found<T> {
+    /// The event that wrote it.
+    pub seq: Seq,
+    /// Its value.
+    pub thing: T,
+}
+
+/// The seqs of one key's versions, each with what the projection keeps of it, or `None` where it did not exist.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Versions<T = ()>(SmallVec<[(Seq, Option<T>); 1]>);
+
+impl<T> Default for Versions<T> {
+    fn default() -> Self {
+        Self(SmallVec::new())
+    }
+}
+
+impl<T: Copy> Versions<T> {
+    pub(crate) fn push(&mut self, seq: Seq, kept: Option<T>) {
+        self.0.push((seq, kept));
+    }
+
+    /// The version in force at `position`.
+    pub(crate) fn at(&self, position: Seq) -> Option<(Seq, T)> {
+        let (seq, kept) = self.last_change(position)?;
+        Some((seq, kept?))
+    }
+
+    /// The last event up to `position`, even if it is a deletion.
+    pub(crate) fn last_change(&self, position: Seq) -> Option<(Seq, Option<T>)> {
+        self.0[..self.0.partition_point(|(seq, _)| *seq <= position)].last().copied()
+    }
+
+    pub(crate) fn latest(&self) -> Option<T> {
+        self.0.last()?.1
+    }
+}
