@@ -151,7 +151,16 @@ impl<'a> Walk<'a> {
     }
 
     fn segment(&mut self, first: Seq, next: Option<Seq>) -> Result<()> {
-        let segment = Segment::open(self.disk, first)?.ok_or_else(|| tip::missing(first))?;
+        let disk = self.disk;
+        let open = || Segment::open(disk, first)?.ok_or_else(|| tip::missing(first));
+        let mut segment = open()?;
+        if self.store.is_none() {
+            let control = Control::new(segment.preamble().store);
+            control.attach(self.disk)?;
+            (self.store, self.synced) = (Some(segment.preamble().store), Seq(control.get(Number::Synced)));
+            // An empty segment can be replaced by a larger one, so what is checked is opened after the evidence.
+            segment = open()?;
+        }
         let start = self.check_start(&segment);
         self.note(start)?;
 
@@ -179,12 +188,6 @@ impl<'a> Walk<'a> {
     fn check_start(&mut self, segment: &Segment) -> Result<()> {
         let preamble = segment.preamble();
         let damaged = |what| Err(Error::damaged(segment.name(), 0, preamble.first(), what));
-        if self.store.is_none() {
-            self.store = Some(preamble.store);
-            let control = Control::new(preamble.store);
-            control.attach(self.disk)?;
-            self.synced = Seq(control.get(Number::Synced));
-        }
         let expected = match self.previous {
             Previous::None => Head { seq: Seq(0), link: Link::origin(&preamble.store) },
             Previous::Sound(head) => head,

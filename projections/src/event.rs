@@ -1,6 +1,6 @@
 //! The kinds of event, and their way to and from the log's bytes: MessagePack with named fields.
 
-use relive_log::{Body, Header, REMOVAL_KIND};
+use relive_log::{Body, Header, MAX_PAYLOAD_BYTES, REMOVAL_KIND};
 use serde::{Deserialize, Serialize};
 
 use crate::runs::Step;
@@ -55,6 +55,16 @@ impl Encoded {
 }
 
 impl Event {
+    /// Refuses an event that is too large for the log, without holding up the others of its commit.
+    pub fn check_size(&self) -> Result<()> {
+        let bytes = self.encode().payload.len();
+        if bytes > MAX_PAYLOAD_BYTES {
+            let cause = format!("it takes {bytes} bytes, and the limit is {} MiB", MAX_PAYLOAD_BYTES >> 20);
+            return Err(Error::invalid(cause, "split it into smaller parts"));
+        }
+        Ok(())
+    }
+
     pub(crate) fn encode(&self) -> Encoded {
         match self {
             Self::Version(version) => Encoded::new(version.thing.kind(), version),

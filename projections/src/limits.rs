@@ -37,6 +37,9 @@ pub(crate) const CHECKPOINT_EVENTS: u64 = if cfg!(test) { 5 } else { 1000 };
 /// Documents are moved from memory to the search index once there are this many.
 pub(crate) const INDEX_DOCUMENTS: usize = if cfg!(test) { 4 } else { 500 };
 
+/// The cache is filled this many events at a time.
+pub(crate) const FILL_EVENTS: u64 = 500_000;
+
 /// The timeline notes the time once in this many events, and the extent of any longer commit.
 pub(crate) const TIMELINE_STRIDE: u64 = if cfg!(test) { 4 } else { 256 };
 

@@ -6,11 +6,16 @@ use serde::de::DeserializeOwned;
 use crate::event::{Kind, Stored};
 use crate::graph::{Entity, Relation};
 use crate::search::Document;
-use crate::{Key, Result, Version};
+use crate::{Key, Result, Version, View};
 
 /// A subject's stored value.
 pub(crate) trait Changeable: Serialize + DeserializeOwned + Clone + PartialEq + Into<Thing> {
     fn key(&self) -> Key;
+
+    /// Refuses a value that no schema would allow, and brings any other to its normal form.
+    fn check(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// The same thing with nothing but what names it. A deletion stores this.
     fn identity(&self) -> Self;
@@ -53,6 +58,13 @@ macro_rules! things {
 
             pub(crate) fn document(&self) -> Option<Document<'_>> {
                 match self { $(Self::$name(thing) => thing.document(),)* }
+            }
+        }
+
+        impl View<'_> {
+            /// The version that makes the store hold exactly `thing`, as an import does. `None` if it already does.
+            pub fn put(&self, thing: Thing) -> Result<Option<Version<Thing>>> {
+                Ok(match thing { $(Thing::$name(thing) => self.put_as(thing)?.map(|version| version.map(Thing::$name)),)* })
             }
         }
 

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use jiff::civil::{Date, DateTime};
+use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
@@ -24,6 +24,13 @@ pub(crate) fn timestamp(time: Micros) -> Timestamp {
 
 pub(crate) fn in_utc(time: DateTime) -> Option<Micros> {
     TimeZone::UTC.to_timestamp(time).ok().map(|time| Micros(time.as_microsecond()))
+}
+
+/// A date, or a date and time, in RFC 3339 or the like. With no zone it is in UTC.
+pub(crate) fn parse(text: &str) -> Option<Micros> {
+    let is_dashed = text.as_bytes().get(4) == Some(&b'-');
+    let instant = text.parse::<Timestamp>().ok().map(|instant| Micros(instant.as_microsecond()));
+    instant.or_else(|| in_utc(text.parse().ok()?)).filter(|_| is_dashed)
 }
 
 /// A place in history, as a person names it: a seq, a time, or `RUN:STEP`.
@@ -71,14 +78,8 @@ fn form(text: &str) -> Option<Form> {
     if let Some(span) = lower.strip_suffix("ago").and_then(|span| span.trim().parse::<Span>().ok()) {
         return Some(Form::Ago(span.abs()));
     }
-    if let Ok(instant) = text.parse::<Timestamp>() {
-        return Some(Form::Instant(Micros(instant.as_microsecond())));
-    }
-    if let Some(date) = text.parse::<Date>().ok().filter(|_| text.len() == "2026-03-01".len()) {
-        return in_utc(date.into()).map(Form::Day);
-    }
-    if let Ok(time) = text.parse::<DateTime>() {
-        return in_utc(time).map(Form::Instant);
+    if let Some(time) = parse(text) {
+        return Some(if text.len() == "2026-03-01".len() { Form::Day(time) } else { Form::Instant(time) });
     }
     let (run, step) = text.rsplit_once(':')?;
     Some(Form::Step(RunId::new(run).ok()?, step.parse().ok()?))

@@ -1,5 +1,7 @@
 //! Versions: the event that holds a thing's whole new value, and the list that says which one was in force when.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -22,6 +24,19 @@ pub enum Change {
     RenamedFrom { id: String },
     /// It goes on under this id.
     RenamedTo { id: String },
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Created => f.write_str("created"),
+            Self::Updated { names } if names.is_empty() => f.write_str("updated"),
+            Self::Updated { names } => write!(f, "updated: {}", names.join(",")),
+            Self::Deleted { relations: 0 } => f.write_str("deleted"),
+            Self::Deleted { relations } => write!(f, "deleted (cascade: {relations} relations)"),
+            Self::RenamedFrom { .. } | Self::RenamedTo { .. } => f.write_str("renamed"),
+        }
+    }
 }
 
 /// The payload of every event that changes a thing.
@@ -50,7 +65,9 @@ impl<T> Version<T> {
         !self.erased && !matches!(self.change, Change::Deleted { .. } | Change::RenamedTo { .. })
     }
 
-    pub(crate) fn triggered_by(self, cause: impl Into<String>) -> Self {
+    /// Notes what caused it.
+    #[must_use]
+    pub fn triggered_by(self, cause: impl Into<String>) -> Self {
         Self { triggered_by: Some(cause.into()), ..self }
     }
 
@@ -109,7 +126,16 @@ impl<T: Copy> Versions<T> {
         self.0[..self.0.partition_point(|(seq, _)| *seq <= position)].last().copied()
     }
 
+    pub(crate) fn seqs(&self, position: Seq) -> Vec<Seq> {
+        self.0.iter().map(|(seq, _)| *seq).take_while(|seq| *seq <= position).collect()
+    }
+
     pub(crate) fn latest(&self) -> Option<T> {
         self.0.last()?.1
     }
+}
+
+/// The seqs of an ordered list that are not after `position`.
+pub(crate) fn up_to(seqs: &[Seq], position: Seq) -> &[Seq] {
+    &seqs[..seqs.partition_point(|seq| *seq <= position)]
 }

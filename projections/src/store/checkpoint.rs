@@ -51,7 +51,8 @@ pub(super) fn load<P: Projection>(store: &Store, removal: Seq) -> Option<(Seq, P
 
 pub(super) fn save<P: Projection>(store: &Store, seq: Seq, removal: Seq, state: &P) -> Result<()> {
     let Some(cache) = store.cache() else { return Ok(()) };
-    let bytes = postcard::to_stdvec(&(Stamp::new(store, seq, removal)?, state)).expect("a state can be written to memory");
+    let bytes =
+        postcard::to_stdvec(&(Stamp::new(store, seq, removal)?, state)).expect("a state can be written to memory");
     let write = || {
         fs::create_dir_all(cache)?;
         let mut file = tempfile::NamedTempFile::new_in(cache)?;

@@ -21,8 +21,8 @@ pub(crate) use checkpoint::Stamp;
 pub(crate) use projection::{Projection, Slot, Slots};
 pub use view::View;
 
-use crate::limits::REMEMBERED_AUTHORS;
-use crate::{Author, Error, Head, Micros, Options, Result, Seq, search};
+use crate::limits::{FILL_EVENTS, REMEMBERED_AUTHORS};
+use crate::{Author, Error, Head, Micros, Options, Result, Seq, graph, search};
 
 /// An open store. Share one between threads; other processes open their own.
 pub struct Store {
@@ -34,7 +34,7 @@ pub struct Store {
     contexts: Mutex<(Seq, HashMap<Author, Seq>)>,
     /// `None` if checkpoints and indexes are neither read nor written.
     cache: Option<PathBuf>,
-    _scratch: Option<TempDir>,
+    scratch: Option<TempDir>,
 }
 
 impl Store {
@@ -57,12 +57,17 @@ impl Store {
     pub fn scratch() -> Result<Self> {
         let folder = tempfile::tempdir().map_err(Error::io("create a folder in", std::env::temp_dir()))?;
         let store = Self::open_or_create(folder.path(), Options::default())?;
-        Ok(Self { _scratch: Some(folder), ..store.without_cache() })
+        Ok(Self { scratch: Some(folder), ..store.without_cache() })
     }
 
     fn on(log: Log, folder: &Path) -> Self {
         let (slots, index, contexts) = Default::default();
-        Self { folder: folder.into(), log, slots, index, contexts, cache: Some(folder.join("cache")), _scratch: None }
+        Self { folder: folder.into(), log, slots, index, contexts, cache: Some(folder.join("cache")), scratch: None }
+    }
+
+    /// Whether it is one that [`Store::scratch`] made.
+    pub fn is_scratch(&self) -> bool {
+        self.scratch.is_some()
     }
 
     /// The same store, answering from the log alone.
@@ -143,7 +148,8 @@ impl Store {
         if batch.is_empty() {
             return Ok((decided, view.position()));
         }
-        let writer = patience.map_or_else(|| self.log.lock(), |wait| self.log.lock_within(wait)).map_err(Error::from)?;
+        let writer =
+            patience.map_or_else(|| self.log.lock(), |wait| self.log.lock_within(wait)).map_err(Error::from)?;
         if writer.head().seq != view.position() {
             (decided, batch) = attempt(View::new(self, writer.head().seq)?)?;
         }
@@ -168,13 +174,32 @@ impl Store {
 
     /// Saves the projections and the index that have moved far enough for the next start to gain by it.
     pub fn save_cache(&self) -> Result<()> {
+        if self.index.is_open() {
+            search::prepare(&self.view()?)?;
+        }
         self.slots.save(self)
     }
 
     /// Folds every projection and indexes every document up to the head, and saves them.
-    pub fn fill_cache(&self) -> Result<()> {
-        let view = View::new(self, self.durable_head()?.seq)?;
-        self.slots.load_all(&view)?;
+    /// `progress` gets the number of events done and their total.
+    pub fn fill_cache(&self, progress: &mut dyn FnMut(u64, u64)) -> Result<()> {
+        let head = View::new(self, self.durable_head()?.seq)?;
+        let total = head.position().0;
+        for done in (1..=total.div_ceil(FILL_EVENTS)).map(|part| total.min(part * FILL_EVENTS)) {
+            let view = head.at(Seq(done))?;
+            std::thread::scope(|scope| {
+                let folding = scope.spawn(|| self.slots.load_all(&view));
+                search::prepare(&view).and(folding.join().expect("a fold does not panic"))
+            })?;
+            progress(done, total);
+        }
+        self.save_cache()
+    }
+
+    /// Loads the graph and the search index, so that the next query finds them ready, and saves what has moved.
+    pub fn warm_cache(&self) -> Result<()> {
+        let view = self.view()?;
+        drop(view.projection::<graph::State>()?);
         search::prepare(&view)?;
         self.save_cache()
     }

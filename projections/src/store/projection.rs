@@ -4,7 +4,7 @@
 
 use std::ops::ControlFlow;
 
-use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use parking_lot::{RecursiveRwLock, RecursiveRwLockReadGuard, RecursiveRwLockWriteGuard};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -59,9 +59,12 @@ slots! {
     graph: graph::State,
 }
 
+/// A projection that no other thread changes while it is held.
+pub(crate) type Held<'a, P> = parking_lot::MappedRecursiveRwLockReadGuard<'a, P>;
+
 /// A projection that is loaded when it is first asked for.
 #[derive(Default)]
-pub(crate) struct Slot<P>(RwLock<Folded<P>>);
+pub(crate) struct Slot<P>(RecursiveRwLock<Folded<P>>);
 
 #[derive(Default)]
 struct Folded<P> {
@@ -76,9 +79,9 @@ struct Folded<P> {
 
 impl<P: Projection> Slot<P> {
     /// The projection, folded at least up to `position`, from the log as it is after the removal at `removal`.
-    pub(super) fn get(&self, store: &Store, position: Seq, removal: Seq) -> Result<MappedRwLockReadGuard<'_, P>> {
+    pub(super) fn get(&self, store: &Store, position: Seq, removal: Seq) -> Result<Held<'_, P>> {
         // A recursive read does not queue behind a writer, so a query can ask again for what it already holds.
-        let mut folded = self.0.read_recursive();
+        let mut folded = self.0.read();
         if folded.removal < Some(removal) || folded.seq < position {
             drop(folded);
             let mut writing = self.0.write();
@@ -87,16 +90,17 @@ impl<P: Projection> Slot<P> {
                 *writing = Folded { state, seq, removal: Some(removal), saved: seq };
             }
             writing.fold(store, position)?;
-            folded = RwLockWriteGuard::downgrade(writing);
+            folded = RecursiveRwLockWriteGuard::downgrade(writing);
         }
-        Ok(RwLockReadGuard::map(folded, |folded| &folded.state))
+        Ok(RecursiveRwLockReadGuard::map(folded, |folded| &folded.state))
     }
 
     fn save(&self, store: &Store) -> Result<()> {
-        let folded = self.0.read_recursive();
+        let folded = self.0.read();
         let Some(removal) = folded.removal else { return Ok(()) };
         let seq = folded.seq;
-        if seq.0 < folded.saved.0 + CHECKPOINT_EVENTS || store.log().synced() < seq {
+        // A larger state is saved less often, so that saving takes a fixed share of the time spent writing.
+        if seq.0 < folded.saved.0 + CHECKPOINT_EVENTS.max(folded.saved.0 / 64) || store.log().synced() < seq {
             return Ok(());
         }
         checkpoint::save(store, seq, removal, &folded.state)?;

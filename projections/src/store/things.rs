@@ -2,14 +2,25 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Found, Key, Result, Seq, Subject, Thing, Version, View, event, graph, rfc3339, text};
+use crate::thing::Changeable;
+use crate::{Error, Found, Key, Result, Seq, Subject, Thing, Version, View, event, graph, rfc3339, text, version};
 
 impl View<'_> {
     /// The seq of the last event that touched `key`, and whether the thing exists after it.
     pub(crate) fn last_change(&self, key: &Key) -> Result<Option<(Seq, bool)>> {
         match key {
-            Key::Entity(_) | Key::Relation(_) => Ok(self.projection::<graph::State>()?.last_change(key, self.position())),
+            Key::Entity(_) | Key::Relation(_) => {
+                Ok(self.projection::<graph::State>()?.last_change(key, self.position()))
+            }
         }
+    }
+
+    /// The seqs of all the events that touched `key`, oldest first.
+    pub fn changes(&self, key: &Key) -> Result<Vec<Seq>> {
+        let seqs = match key {
+            Key::Entity(_) | Key::Relation(_) => self.projection::<graph::State>()?.changes(key, self.position()),
+        };
+        Ok(seqs.unwrap_or_default())
     }
 
     /// The seq of the version of `key` that is in force.
@@ -20,7 +31,9 @@ impl View<'_> {
     /// Every thing of `subject` that exists, with the seq of its version, in no stated order.
     pub fn live(&self, subject: Subject) -> Result<Vec<(Key, Seq)>> {
         match subject {
-            Subject::Entity | Subject::Relation => Ok(self.projection::<graph::State>()?.live(subject, self.position())),
+            Subject::Entity | Subject::Relation => {
+                Ok(self.projection::<graph::State>()?.live(subject, self.position()))
+            }
         }
     }
 
@@ -33,6 +46,12 @@ impl View<'_> {
     /// The thing that `key` names, if it exists.
     pub fn get(&self, key: &Key) -> Result<Option<Found<Thing>>> {
         self.version_of(key)?.map(|seq| Ok(Found { seq, thing: self.version(seq)?.thing })).transpose()
+    }
+
+    pub(crate) fn put_as<T: Changeable>(&self, mut thing: T) -> Result<Option<Version<T>>> {
+        thing.check()?;
+        let before = self.version_of(&thing.key())?.map(|seq| self.found::<T>(seq)).transpose()?;
+        Ok(version::put(before.as_ref().map(|found| &found.thing), thing))
     }
 
     /// The key that a person means by `id`: of a thing that exists, or else of one that once did.
@@ -64,7 +83,10 @@ impl View<'_> {
             let (version, author, time) = (self.version(seq)?, self.author_of(seq)?, rfc3339(self.time_of(seq)?));
             let not_found = format!("{subject} {} not found", text::quote(&id));
             if version.erased {
-                return Ok(Error::not_found(format!("{not_found}: it was erased"), "`relive audit --op erase` says when"));
+                return Ok(Error::not_found(
+                    format!("{not_found}: it was erased"),
+                    "`relive audit --op erase` says when",
+                ));
             }
             let fate = match version.change {
                 crate::Change::RenamedTo { id } => format!("renamed to {}", text::quote(&id)),

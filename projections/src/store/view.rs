@@ -2,11 +2,10 @@
 
 use std::ops::{ControlFlow, RangeInclusive};
 
-use parking_lot::MappedRwLockReadGuard;
 use relive_log::Header;
 use serde::de::DeserializeOwned;
 
-use super::Projection;
+use super::projection::{Held, Projection};
 use super::timeline::Timeline;
 use crate::event::Stored;
 use crate::{Author, Error, Found, Micros, Result, Seq, Store, Version};
@@ -59,12 +58,12 @@ impl<'s> View<'s> {
     }
 
     /// The timeline is folded from headers, which no removal changes.
-    pub(super) fn timeline(&self) -> Result<MappedRwLockReadGuard<'s, Timeline>> {
+    pub(super) fn timeline(&self) -> Result<Held<'s, Timeline>> {
         self.store.slots.timeline.get(self.store, self.position, Seq(0))
     }
 
     /// A projection that reaches this position. It may reach further, so ask it about `self.position()`.
-    pub(crate) fn projection<P: Projection>(&self) -> Result<MappedRwLockReadGuard<'s, P>> {
+    pub(crate) fn projection<P: Projection>(&self) -> Result<Held<'s, P>> {
         P::slot(&self.store.slots).get(self.store, self.position, self.removal)
     }
 

@@ -35,8 +35,8 @@ fn utf32(bytes: &[u8], number: fn([u8; 4]) -> u32) -> Option<Cow<'static, str>> 
 /// The files that relive reads start with ASCII, which in UTF-16 has a zero in every other byte.
 fn unmarked_utf16(bytes: &[u8]) -> Option<(&'static Encoding, usize)> {
     match bytes {
-        [1.., 0, 1.., 0, ..] => Some((UTF_16LE, 0)),
-        [0, 1.., 0, 1.., ..] => Some((UTF_16BE, 0)),
+        [1..=255, 0, 1..=255, 0, ..] => Some((UTF_16LE, 0)),
+        [0, 1..=255, 0, 1..=255, ..] => Some((UTF_16BE, 0)),
         _ => None,
     }
 }

@@ -33,7 +33,8 @@ impl Glob {
                 prefix.push(c);
             }
         }
-        let refuse = |cause| Error::invalid(format!("the pattern {} {cause}", super::quote(pattern)), "make it shorter");
+        let refuse =
+            |cause| Error::invalid(format!("the pattern {} {cause}", super::quote(pattern)), "make it shorter");
         if wildcards > MAX_WILDCARDS {
             return Err(refuse(format!("has {wildcards} wildcards, and the limit is {MAX_WILDCARDS}")));
         }

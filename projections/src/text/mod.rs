@@ -6,6 +6,8 @@ mod markdown;
 mod order;
 pub(crate) mod yaml;
 
+use serde_json::Value;
+
 pub use encoding::decode;
 pub(crate) use glob::Glob;
 pub use markdown::Page;
@@ -74,4 +76,13 @@ pub fn did_you_mean(given: &str, known: impl IntoIterator<Item = impl AsRef<str>
     near.sort();
     let names: Vec<_> = near.iter().take(3).map(|(_, name)| quote(name)).collect();
     (!names.is_empty()).then(|| format!("did you mean {}?", names.join(" or ")))
+}
+
+/// How deep arrays and objects nest in `value`.
+pub fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(entries) => 1 + entries.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
 }

@@ -37,7 +37,8 @@ fn number(bytes: &[u8]) -> (usize, &[u8], usize) {
 mod tests {
     #[test]
     fn every_pair_of_a_sorted_list_compares_in_order() {
-        let sorted = ["", "7", "HV", "HV-2", "hv-2", "HV-02", "HV-10", "HV-99999999999999999999999", "hv-a", "HV-B", "é"];
+        let sorted =
+            ["", "7", "HV", "HV-2", "hv-2", "HV-02", "HV-10", "HV-99999999999999999999999", "hv-a", "HV-B", "é"];
         for (i, a) in sorted.iter().enumerate() {
             for (j, b) in sorted.iter().enumerate() {
                 assert_eq!(super::natural_order(a, b), i.cmp(&j), "{a} and {b}");

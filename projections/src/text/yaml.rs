@@ -18,7 +18,10 @@ pub(crate) struct Node {
 #[derive(Debug, Clone)]
 pub(crate) enum Shape {
     /// Without quotes or a tag, a scalar is `plain`, and may be a number, a boolean or null.
-    Scalar { text: String, plain: bool },
+    Scalar {
+        text: String,
+        plain: bool,
+    },
     List(Vec<Node>),
     Map(IndexMap<String, Node>),
 }
@@ -118,7 +121,8 @@ impl<'a> Reader<'a> {
             Event::SequenceStart(anchor, _) => (self.list(depth + 1)?, anchor),
             Event::MappingStart(anchor, _) => (self.map(depth + 1)?, anchor),
             Event::Alias(anchor) => {
-                let node = self.anchors.get(&anchor).ok_or_else(|| Fault::at(line, "an alias refers to itself"))?.clone();
+                let node =
+                    self.anchors.get(&anchor).ok_or_else(|| Fault::at(line, "an alias refers to itself"))?.clone();
                 return if depth + self.charge(&node, line)? > MAX_NESTING { Err(too_deep()) } else { Ok(node) };
             }
             _ => return Err(Fault::at(line, "invalid YAML: it ends in the middle of a value")),
@@ -193,8 +197,20 @@ mod tests {
     #[test]
     fn scalars_read_back_as_written() {
         let yaml = "[10, 3.5, 012, no, 1.10, '7', 2025-04-02, 1e3, true, ~, !!str 5, 123456789012345678901234]";
-        let expected =
-            json!([10, 3.5, "012", "no", "1.10", "7", "2025-04-02", "1e3", true, null, "5", "123456789012345678901234"]);
+        let expected = json!([
+            10,
+            3.5,
+            "012",
+            "no",
+            "1.10",
+            "7",
+            "2025-04-02",
+            "1e3",
+            true,
+            null,
+            "5",
+            "123456789012345678901234"
+        ]);
         assert_eq!(parse(yaml, 1).unwrap().to_value(), expected);
     }
 

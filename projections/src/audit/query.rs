@@ -1,0 +1,77 @@
+//! Picking records by intersecting the audit's lists. No event is read until a record is loaded.
+
+use super::{Op, State};
+use crate::version::up_to;
+use crate::{Author, Channel, Key, Result, Seq, View};
+
+/// Which records are wanted. All the conditions that are set must hold.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Query {
+    /// The principal's user.
+    pub user: Option<String>,
+    /// The principal's way in.
+    pub tool: Option<Channel>,
+    /// The principal's agent.
+    pub agent: Option<String>,
+    /// The run.
+    pub run: Option<String>,
+    /// Any of these operations. None means all the writes, refused or not.
+    pub ops: Vec<Op>,
+    /// The id of a thing.
+    pub subject: Option<String>,
+    /// The first seq to consider.
+    pub since: Seq,
+    /// Whether reads are wanted too.
+    pub reads: bool,
+}
+
+impl Query {
+    fn has_author(&self) -> bool {
+        self.user.is_some() || self.tool.is_some() || self.agent.is_some() || self.run.is_some()
+    }
+
+    fn admits(&self, Author { principal, run }: &Author) -> bool {
+        self.user.as_ref().is_none_or(|user| *user == principal.user)
+            && self.tool.is_none_or(|tool| tool == principal.tool)
+            && (self.agent.is_none() || self.agent == principal.agent)
+            && self.run.as_ref().is_none_or(|wanted| wanted.trim() == run.as_str())
+    }
+
+    fn wants(&self, op: Op) -> bool {
+        self.ops.contains(&op) || if op == Op::Read { self.reads } else { self.ops.is_empty() }
+    }
+}
+
+/// The seqs of the records that match, in order, up to the view's position.
+pub fn select(view: &View<'_>, query: &Query) -> Result<Vec<Seq>> {
+    let state = view.projection::<State>()?;
+    let in_range = |seqs| {
+        let seqs = up_to(seqs, view.position());
+        &seqs[seqs.partition_point(|seq| *seq < query.since)..]
+    };
+    let by_op: Vec<_> =
+        state.by_op.iter().filter(|(op, _)| query.wants(**op)).map(|(_, seqs)| in_range(seqs)).collect();
+    let mut narrowed = query
+        .subject
+        .as_ref()
+        .map(|id| merged(Key::readings(id).iter().filter_map(|key| state.by_key.get(key)).map(|seqs| in_range(seqs))));
+    if query.has_author() {
+        let contexts = state.by_context.values().filter(|(author, _)| query.admits(author));
+        let by_author = merged(contexts.map(|(_, seqs)| in_range(seqs)));
+        match &mut narrowed {
+            Some(seqs) => seqs.retain(|seq| by_author.binary_search(seq).is_ok()),
+            None => narrowed = Some(by_author),
+        }
+    }
+    let Some(mut seqs) = narrowed else { return Ok(merged(by_op.into_iter())) };
+    seqs.retain(|seq| by_op.iter().any(|seqs| seqs.binary_search(seq).is_ok()));
+    Ok(seqs)
+}
+
+fn merged<'a>(lists: impl Iterator<Item = &'a [Seq]>) -> Vec<Seq> {
+    let mut seqs: Vec<_> = lists.flatten().copied().collect();
+    seqs.sort();
+    seqs.dedup();
+    seqs
+}

@@ -1,0 +1,180 @@
+//! Deciding changes to the graph. Each function validates against a view and returns the versions to commit.
+
+use serde_json::Value;
+
+use super::{Entity, EntityId, Properties, Relation, State, Triple, query};
+use crate::error::check_name;
+use crate::limits::{MAX_ID_BYTES, MAX_NAME_BYTES, MAX_NESTING};
+use crate::text::{count, depth, quote};
+use crate::thing::Changeable;
+use crate::{Change, Error, Event, Found, Key, Result, Seq, Version, View, version};
+
+/// An entity to create.
+#[derive(Debug, Clone, Default)]
+pub struct NewEntity {
+    r#type: String,
+    id: Option<String>,
+    properties: Properties,
+    content: String,
+}
+
+impl NewEntity {
+    /// One of this type. Unless it is given an id, it gets `<type>-<n>`.
+    pub fn new(r#type: &str) -> Self {
+        Self { r#type: r#type.trim().into(), ..Self::default() }
+    }
+
+    /// With this id. An empty one counts as not given.
+    #[must_use]
+    pub fn with_id(self, id: &str) -> Self {
+        Self { id: (!id.is_empty()).then(|| id.into()), ..self }
+    }
+
+    /// With these properties, except those that are null or `""`.
+    #[must_use]
+    pub fn with_properties(self, properties: Properties) -> Self {
+        Self { properties, ..self }
+    }
+
+    /// With this body.
+    #[must_use]
+    pub fn with_content(self, content: &str) -> Self {
+        Self { content: content.into(), ..self }
+    }
+}
+
+/// A change to an entity.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct EntityPatch {
+    /// Merged by name. Null removes a property, and `""` leaves it alone.
+    pub properties: Properties,
+    /// The new body.
+    pub content: Option<String>,
+    /// The change is refused unless the entity's version has this seq.
+    pub expected_seq: Option<Seq>,
+}
+
+/// Creates an entity whose id is free.
+pub fn create(view: &View<'_>, new: &NewEntity) -> Result<Version<Entity>> {
+    check_name("type name", &new.r#type, MAX_NAME_BYTES)?;
+    let id = match &new.id {
+        Some(id) => id.clone(),
+        None => view.projection::<State>()?.next_id(&new.r#type, 1),
+    };
+    let mut entity = Entity { content: new.content.clone(), ..Entity::new(&id, &new.r#type) };
+    merge(&mut entity.properties, &new.properties);
+    check_entity(&mut entity)?;
+    check_free(view, &entity.key(), "change it with update_entity, or choose another id")?;
+    Ok(Version::new(Change::Created, entity))
+}
+
+/// The entity as it will be, and its new version unless nothing differs.
+pub fn update(view: &View<'_>, id: &str, patch: &EntityPatch) -> Result<(Found<Entity>, Option<Version<Entity>>)> {
+    let before = query::entity(view, id)?;
+    check_expected(view, &before, patch.expected_seq)?;
+    if patch.content.is_none() && patch.properties.values().all(|value| value == "") {
+        let hint = "give `properties` (null removes one), `content`, or clear_content=true";
+        return Err(Error::invalid(format!("there is nothing to change in {}", before.thing.id), hint));
+    }
+    let mut after = before.clone();
+    merge(&mut after.thing.properties, &patch.properties);
+    after.thing.content = patch.content.clone().unwrap_or(after.thing.content);
+    check_entity(&mut after.thing)?;
+    let version = version::put(Some(&before.thing), after.thing.clone());
+    Ok((after, version))
+}
+
+/// Deletes an entity. With `cascade`, its relations go before it in the same commit.
+pub fn delete(view: &View<'_>, id: &str, cascade: bool, expected_seq: Option<Seq>) -> Result<(EntityId, Vec<Event>)> {
+    let found = query::entity(view, id)?;
+    check_expected(view, &found, expected_seq)?;
+    let id = found.thing.id.clone();
+    let edges = edges(view, &id)?;
+    if !edges.is_empty() && !cascade {
+        let hint =
+            format!("pass cascade=true to delete them too, or see them with `relive show {}`", quote(id.as_str()));
+        return Err(Error::conflict(format!("{id} has {}", count(edges.len(), "relation")), hint));
+    }
+    let last = Version::new(Change::Deleted { relations: edges.len() }, found.thing.identity());
+    let cause = format!("cascade:delete-entity:{id}");
+    let cascaded = edges.into_iter().map(|edge| version::delete(&Relation::from(edge)).triggered_by(&cause).into());
+    Ok((id, cascaded.chain([last.into()]).collect()))
+}
+
+/// Creates a relation between two entities that exist.
+pub fn link(view: &View<'_>, new: &Relation) -> Result<Version<Relation>> {
+    let (from, to) = (query::listed(view, new.from.as_str())?.id, query::listed(view, new.to.as_str())?.id);
+    let triple = Triple { from, relation: new.relation.trim().into(), to };
+    let mut relation = Relation { content: new.content.clone(), ..triple.into() };
+    merge(&mut relation.properties, &new.properties);
+    check_relation(&mut relation)?;
+    check_free(view, &relation.key(), "it is kept as it was. To change it, delete it and create it again")?;
+    Ok(Version::new(Change::Created, relation))
+}
+
+/// Deletes a relation, whether or not its ends exist.
+pub fn unlink(view: &View<'_>, triple: &Triple) -> Result<Version<Relation>> {
+    let trimmed = Triple::new(triple.from.as_str().trim(), triple.relation.trim(), triple.to.as_str().trim());
+    let triple = if view.version_of(&triple.clone().into())?.is_some() { triple } else { &trimmed };
+    Ok(version::delete(&query::relation(view, triple)?.thing))
+}
+
+/// Every edge that touches `id`, once.
+fn edges(view: &View<'_>, id: &EntityId) -> Result<Vec<Triple>> {
+    let links = query::links(view, id)?.into_iter();
+    Ok(links.filter(|link| !(link.incoming && link.far() == id)).map(|link| link.triple).collect())
+}
+
+fn merge(properties: &mut Properties, given: &Properties) {
+    for (name, value) in given {
+        match value {
+            Value::Null => drop(properties.remove(name)),
+            value if value == "" => {}
+            value => drop(properties.insert(name.clone(), value.clone())),
+        }
+    }
+}
+
+pub(super) fn check_entity(entity: &mut Entity) -> Result<()> {
+    check_name("id", entity.id.as_str(), MAX_ID_BYTES)?;
+    check_name("type name", &entity.r#type, MAX_NAME_BYTES)?;
+    check_properties(&mut entity.properties)
+}
+
+pub(super) fn check_relation(relation: &mut Relation) -> Result<()> {
+    check_name("source id", relation.from.as_str(), MAX_ID_BYTES)?;
+    check_name("target id", relation.to.as_str(), MAX_ID_BYTES)?;
+    check_name("relation type", &relation.relation, MAX_NAME_BYTES)?;
+    check_properties(&mut relation.properties)
+}
+
+/// Also sorts nested keys, so that equal values have equal bytes.
+fn check_properties(properties: &mut Properties) -> Result<()> {
+    for (name, value) in properties {
+        check_name("property name", name, MAX_NAME_BYTES)?;
+        if depth(value) > MAX_NESTING {
+            return Err(Error::invalid(
+                format!("the property {} nests over {MAX_NESTING} deep", quote(name)),
+                "flatten it",
+            ));
+        }
+        value.sort_all_objects();
+    }
+    Ok(())
+}
+
+fn check_free(view: &View<'_>, key: &Key, hint: &str) -> Result<()> {
+    let Some(seq) = view.version_of(key)? else { return Ok(()) };
+    let (name, author) = (quote(&key.to_string()), view.author_of(seq)?);
+    Err(Error::conflict(format!("the {} {name} already exists (seq {seq}, by {author})", key.subject()), hint))
+}
+
+fn check_expected(view: &View<'_>, found: &Found<Entity>, expected: Option<Seq>) -> Result<()> {
+    let Some(expected) = expected.filter(|expected| *expected != found.seq) else { return Ok(()) };
+    let (id, seq, author) = (&found.thing.id, found.seq, view.author_of(found.seq)?);
+    Err(Error::conflict(
+        format!("conflict: {id} is at seq {seq}, written by {author}, and not at the expected seq {expected}"),
+        format!("read it again with show_entity, and send your change with expected_seq={seq}"),
+    ))
+}

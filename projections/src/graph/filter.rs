@@ -1,0 +1,204 @@
+//! Filters of the form `property OP value`.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::collections::HashSet;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::Entity;
+use crate::limits::MAX_QUERY_BYTES;
+use crate::text::{Glob, quote};
+use crate::{Error, Result, time};
+
+const FORMS: &str = "write `property OP value`, where OP is one of = != < <= > >= =~ (regex) or ~ (similar): \
+    status=open, status!=done,dropped, count>=3, title=auth*";
+
+/// The least share of trigrams that two texts have in common when they are similar.
+const SIMILAR: f64 = 0.4;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Operator {
+    Equal,
+    NotEqual,
+    Matches,
+    Similar,
+    /// Holds if the stored value orders this way against the filter's, or, with the flag, equals it.
+    Order(Ordering, bool),
+}
+
+/// Longest first.
+const OPERATORS: [(&str, Operator); 8] = [
+    ("<=", Operator::Order(Ordering::Less, true)),
+    (">=", Operator::Order(Ordering::Greater, true)),
+    ("!=", Operator::NotEqual),
+    ("=~", Operator::Matches),
+    ("~", Operator::Similar),
+    ("<", Operator::Order(Ordering::Less, false)),
+    (">", Operator::Order(Ordering::Greater, false)),
+    ("=", Operator::Equal),
+];
+
+/// A condition on one property of an entity. `id` and `type` count as properties.
+#[derive(Debug, Clone)]
+pub struct Filter {
+    text: String,
+    property: String,
+    operator: Operator,
+    value: String,
+    /// The value as a pattern, and then each item if it is a comma list.
+    choices: Vec<Choice>,
+    regex: Option<Regex>,
+}
+
+#[derive(Debug, Clone)]
+struct Choice {
+    text: String,
+    glob: Glob,
+}
+
+impl Filter {
+    /// Reads a filter. With `=`, a comma list means any of its items, and with `!=` none of them.
+    pub fn parse(text: &str) -> Result<Self> {
+        let unreadable = |cause: &str| Error::invalid(format!("the filter {} {cause}", quote(text)), FORMS);
+        if text.len() > MAX_QUERY_BYTES {
+            return Err(unreadable(&format!("is over {MAX_QUERY_BYTES} bytes long")));
+        }
+        let operator_at =
+            |(at, _)| OPERATORS.iter().find(|(sign, _)| text[at..].starts_with(sign)).map(|found| (at, found));
+        let (at, &(sign, operator)) =
+            text.char_indices().find_map(operator_at).ok_or_else(|| unreadable("has no operator"))?;
+        let (property, value) = (text[..at].trim(), text[at + sign.len()..].trim());
+        if property.is_empty() {
+            return Err(unreadable("names no property"));
+        }
+        let mut choices =
+            if matches!(operator, Operator::Matches | Operator::Order(..)) { vec![] } else { vec![value] };
+        if value.contains(',') && matches!(operator, Operator::Equal | Operator::NotEqual) {
+            choices.extend(value.split(',').map(str::trim).filter(|item| !item.is_empty()));
+        }
+        let choices = choices.into_iter().map(|text| Ok(Choice { text: text.into(), glob: Glob::new(text)? }));
+        let regex = (operator == Operator::Matches).then(|| Regex::new(value)).transpose();
+        let regex = regex.map_err(|cause| unreadable(&format!("has a bad regex: {cause}")))?;
+        let (text, property, value) = (text.into(), property.into(), value.into());
+        Ok(Self { text, property, operator, value, choices: choices.collect::<Result<_>>()?, regex })
+    }
+
+    /// Whether `entity` passes. An empty property passes `property=` and nothing else.
+    pub fn holds(&self, entity: &Entity) -> Result<bool> {
+        let stored = match self.property.as_str() {
+            "id" => Cow::Owned(entity.id.as_str().into()),
+            "type" => Cow::Owned(entity.r#type.as_str().into()),
+            name => entity.properties.get(name).map_or(Cow::Owned(Value::Null), Cow::Borrowed),
+        };
+        let negated = self.operator == Operator::NotEqual;
+        if is_empty(&stored) {
+            return Ok(self.operator == Operator::Equal && self.value.is_empty());
+        }
+        if self.value.is_empty() && (negated || self.operator == Operator::Equal) {
+            return Ok(negated);
+        }
+        let items = stored.as_array().map_or(std::slice::from_ref(&*stored), Vec::as_slice);
+        for item in items {
+            if self.matches(item)? {
+                return Ok(!negated);
+            }
+        }
+        Ok(negated)
+    }
+
+    /// Whether one value meets the condition, with `!=` read as `=`.
+    fn matches(&self, stored: &Value) -> Result<bool> {
+        let text = as_text(stored);
+        Ok(match self.operator {
+            Operator::Equal | Operator::NotEqual => self.choices.iter().any(|choice| {
+                choice.glob.matches(&text)
+                    || (stored.is_number() && compare_numbers(&text, &choice.text).is_some_and(Ordering::is_eq))
+            }),
+            Operator::Matches => self.regex.as_ref().is_some_and(|regex| regex.is_match(&text)),
+            Operator::Similar => self.choices.iter().any(|choice| is_similar(&choice.glob, &text)),
+            Operator::Order(wanted, or_equal) => {
+                let order = compare_numbers(&text, &self.value)
+                    .or_else(|| Some(time::parse(&text)?.cmp(&time::parse(&self.value)?)));
+                let order = order.ok_or_else(|| {
+                    let cause =
+                        format!("the filter {} cannot be applied to the value {}", quote(&self.text), quote(&text));
+                    Error::invalid(cause, "< <= > and >= compare two numbers or two dates; narrow the list with `type`")
+                })?;
+                order == wanted || (or_equal && order.is_eq())
+            }
+        })
+    }
+}
+
+/// Whether a property counts as not set.
+pub(super) fn is_empty(value: &Value) -> bool {
+    value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)
+}
+
+/// Text as it is, and any other value as JSON.
+pub(super) fn as_text(value: &Value) -> Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
+}
+
+/// Whole numbers compare exactly, however large.
+fn compare_numbers(left: &str, right: &str) -> Option<Ordering> {
+    let number = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite());
+    match (left.parse::<i128>(), right.parse::<i128>()) {
+        (Ok(left), Ok(right)) => Some(left.cmp(&right)),
+        _ => number(left)?.partial_cmp(&number(right)?),
+    }
+}
+
+/// With a wildcard the glob must match, and what comes before the wildcard is compared with as much of the text.
+fn is_similar(glob: &Glob, text: &str) -> bool {
+    let trigrams = |text: &str| -> HashSet<String> {
+        let chars: Vec<_> = text.to_lowercase().chars().collect();
+        if chars.len() < 3 {
+            [String::from_iter(chars)].into()
+        } else {
+            chars.windows(3).map(String::from_iter).collect()
+        }
+    };
+    if glob.has_wildcard() && !glob.matches(text) {
+        return false;
+    }
+    let text = if glob.has_wildcard() { crate::text::clip(text, glob.prefix.chars().count()) } else { text };
+    let (left, right) = (trigrams(&glob.prefix), trigrams(text));
+    left.intersection(&right).count() as f64 / left.union(&right).count() as f64 >= SIMILAR
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn holds(filter: &str) -> Result<bool> {
+        let mut entity = Entity::new("HV-7", "hive");
+        let properties = json!({"title": "a<b, c", "frames": 10, "mass": 3.5, "code": "012", "tags": ["x", "y"],
+            "seen": "2026-03-01", "note": "", "keeper": "Margaret", "big": 9007199254740993_u64});
+        entity.properties = serde_json::from_value(properties).unwrap();
+        Filter::parse(filter)?.holds(&entity)
+    }
+
+    #[test]
+    fn each_operator_passes_what_it_should() {
+        let pass = "title=a<b, c|frames>9|frames=10.0|mass<=3.5|code=012|tags=y|tags!=z|tags=z,x|seen<2026-03-01T00:00:01Z|note=|\
+            absent=|keeper!=|keeper~margaretta|keeper=~^M.*t$|keeper=Mar*|id=HV-?|type!=queen,drone|big>9007199254740992";
+        let fail = "frames>10|frames<9|code=12|tags!=x|tags!=z,y|note!=x|absent!=x|keeper=|keeper=mar*|keeper!=Mar*|keeper~bob";
+        for (filters, expected) in [(pass, true), (fail, false)] {
+            for filter in filters.split('|') {
+                assert_eq!(holds(filter).unwrap(), expected, "{filter}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_filter_that_cannot_be_applied_is_an_error() {
+        for filter in ["status", "=x", "keeper=~(", "keeper>3", "frames>many", "keeper=***********"] {
+            assert!(matches!(holds(filter), Err(Error::Invalid(_))), "{filter}");
+        }
+    }
+}

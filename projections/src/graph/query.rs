@@ -1,0 +1,184 @@
+//! Reading entities and relations from a view.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Entity, EntityId, Filter, Relation, State, Triple};
+use crate::text::natural_order;
+use crate::{Found, Key, Result, Seq, View};
+
+/// The entity with this id, or else with this id trimmed.
+pub fn entity(view: &View<'_>, id: &str) -> Result<Found<Entity>> {
+    view.found(listed(view, id)?.seq)
+}
+
+pub(super) fn listed(view: &View<'_>, id: &str) -> Result<Listed> {
+    let found = {
+        let state = view.projection::<State>()?;
+        [id, id.trim()]
+            .into_iter()
+            .find_map(|id| Some(Listed { seq: state.entity(id, view.position())?, id: id.into() }))
+    };
+    found.ok_or_else(|| view.missing(&Key::Entity(id.trim().into())))
+}
+
+/// The relation that `triple` names.
+pub fn relation(view: &View<'_>, triple: &Triple) -> Result<Found<Relation>> {
+    let key = Key::from(triple.clone());
+    view.found(view.version_of(&key)?.ok_or_else(|| view.missing(&key))?)
+}
+
+/// How many entities and how many relations exist.
+pub fn count(view: &View<'_>) -> Result<(usize, usize)> {
+    let state = view.projection::<State>()?;
+    Ok((state.entities(view.position()).count(), state.relations(view.position()).count()))
+}
+
+/// The type that a caller means by `name`, which may be in another case or in the plural. If there is none, `name`.
+pub fn type_named(view: &View<'_>, name: &str) -> Result<String> {
+    let state = view.projection::<State>()?;
+    let known = spellings(name).into_iter().find(|name| state.is_type_in_use(name, view.position()));
+    Ok(known.unwrap_or_else(|| name.trim().to_owned()))
+}
+
+/// What a type argument may stand for, likeliest first.
+pub(super) fn spellings(name: &str) -> Vec<String> {
+    let mut spellings = vec![name.to_owned(), name.trim().to_owned(), name.trim().to_lowercase()];
+    for (plural, singular) in [("ies", "y"), ("es", ""), ("s", "")] {
+        for at in 1..3 {
+            spellings.extend(spellings[at].strip_suffix(plural).map(|stem| format!("{stem}{singular}")));
+        }
+    }
+    spellings
+}
+
+/// An entity that has been picked out, and not yet read.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Listed {
+    /// Its id.
+    pub id: EntityId,
+    /// The seq of its version.
+    pub seq: Seq,
+}
+
+impl Listed {
+    /// The whole entity.
+    pub fn load(&self, view: &View<'_>) -> Result<Entity> {
+        Ok(view.found(self.seq)?.thing)
+    }
+}
+
+/// The entities of a type that pass a filter, in natural order of id.
+pub fn entities(view: &View<'_>, r#type: Option<&str>, filter: Option<&Filter>) -> Result<Vec<Listed>> {
+    let wanted = r#type.map(|name| type_named(view, name)).transpose()?;
+    let state = view.projection::<State>()?;
+    let mut found = Vec::new();
+    for (id, r#type, seq) in state.entities(view.position()) {
+        if wanted.as_ref().is_none_or(|wanted| wanted == r#type) {
+            let listed = Listed { id: id.clone(), seq };
+            if filter.map_or(Ok(true), |filter| filter.holds(&listed.load(view)?))? {
+                found.push(listed);
+            }
+        }
+    }
+    found.sort_by(|a, b| natural_order(a.id.as_str(), b.id.as_str()));
+    Ok(found)
+}
+
+/// The relations with exactly these parts, each with the seq of its version, in natural order of source, type and
+/// target.
+pub fn relations(
+    view: &View<'_>,
+    from: Option<&str>,
+    r#type: Option<&str>,
+    to: Option<&str>,
+) -> Result<Vec<(Triple, Seq)>> {
+    let state = view.projection::<State>()?;
+    let mut found = match (from, to) {
+        (Some(from), _) => state.edges_of(from, false, view.position()),
+        (_, Some(to)) => state.edges_of(to, true, view.position()),
+        _ => state.relations(view.position()).collect(),
+    };
+    found.retain(|(edge, _)| {
+        r#type.is_none_or(|name| name == &*edge.relation) && to.is_none_or(|to| to == edge.to.as_str())
+    });
+    found.sort_by(|(a, _), (b, _)| {
+        natural_order(a.from.as_str(), b.from.as_str())
+            .then_with(|| natural_order(&a.relation, &b.relation))
+            .then_with(|| natural_order(a.to.as_str(), b.to.as_str()))
+    });
+    Ok(found)
+}
+
+/// An edge, as one of its ends sees it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Link {
+    /// The edge.
+    pub triple: Triple,
+    /// Whether it arrives here.
+    pub incoming: bool,
+    /// The seq of the version of its far end, unless that end is missing.
+    pub far_seq: Option<Seq>,
+}
+
+impl Link {
+    /// The id at its far end.
+    pub fn far(&self) -> &EntityId {
+        if self.incoming { &self.triple.from } else { &self.triple.to }
+    }
+}
+
+/// An entity's outgoing edges and then its incoming ones, each group in byte order. A loop is in both.
+pub fn links(view: &View<'_>, id: &EntityId) -> Result<Vec<Link>> {
+    let state = view.projection::<State>()?;
+    let side = |incoming| {
+        state.edges_of(id.as_str(), incoming, view.position()).into_iter().map(move |edge| (edge.0, incoming))
+    };
+    let links = side(false).chain(side(true)).map(|(triple, incoming)| {
+        let link = Link { triple, incoming, far_seq: None };
+        Link { far_seq: state.entity(link.far().as_str(), view.position()), ..link }
+    });
+    Ok(links.collect())
+}
+
+/// An entity as lists show it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Its id.
+    pub id: EntityId,
+    /// Its type.
+    pub r#type: String,
+    /// The property `title`, if that is text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// The property `status`, if that is text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+}
+
+impl Summary {
+    /// Reads the entity version at `seq`, passing over its body.
+    pub fn load(view: &View<'_>, seq: Seq) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Brief {
+            id: EntityId,
+            r#type: String,
+            #[serde(default)]
+            properties: Shown,
+        }
+        #[derive(Default, Deserialize)]
+        struct Shown {
+            title: Option<Value>,
+            status: Option<Value>,
+        }
+        let text = |value| match value {
+            Some(Value::String(text)) if !text.is_empty() => Some(text),
+            _ => None,
+        };
+        let Brief { id, r#type, properties } = view.found(seq)?.thing;
+        Ok(Self { id, r#type, title: text(properties.title), status: text(properties.status) })
+    }
+}

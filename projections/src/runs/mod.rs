@@ -1,0 +1,10 @@
+//! Runs: what each agent asked, was shown and wrote, step by step.
+
+mod event;
+mod query;
+mod state;
+
+pub use event::{Effect, Outcome, Step};
+pub(crate) use query::step_seq;
+pub use query::{Run, count, list, run, step};
+pub(crate) use state::State;

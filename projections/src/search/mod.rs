@@ -1,0 +1,17 @@
+//! Ranked search over every subject, in any script, that ranks at a past position as it did then.
+//!
+//! Each version is one document. The [`Corpus`] knows when each was live, the [`Index`] knows its terms, and one BM25
+//! function scores them from the statistics of the versions that were live at the view's position.
+
+mod corpus;
+mod disk;
+mod document;
+mod index;
+mod pattern;
+mod query;
+mod terms;
+
+pub(crate) use corpus::Corpus;
+pub(crate) use document::Document;
+pub(crate) use index::{Index, prepare};
+pub use query::{Hit, Hits, Query, search};

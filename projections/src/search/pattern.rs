@@ -1,0 +1,105 @@
+//! The sets of terms that a query word stands for. A pattern is an automaton over a term's bytes, so the index on disk
+//! and the one in memory agree on what it covers.
+
+use std::sync::LazyLock;
+
+use levenshtein_automata::{DFA, Distance, LevenshteinAutomatonBuilder, SINK_STATE};
+use rust_stemmers::{Algorithm, Stemmer};
+use tantivy_fst::Automaton;
+
+use crate::text::Glob;
+
+/// What a match counts for. They are whole numbers, so that their sum does not depend on the order of the terms.
+pub(super) const FULL: u32 = 4;
+const INFLECTED: u32 = 3;
+const MISSPELT: u32 = 2;
+
+pub(super) enum Pattern {
+    Exact(String),
+    /// An English word in any of its forms.
+    Inflections {
+        word: String,
+        stem: String,
+        prefix: String,
+    },
+    Prefix(String),
+    Glob(Glob),
+    /// Within one edit.
+    Near(Box<DFA>),
+}
+
+fn stem(word: &str) -> String {
+    Stemmer::create(Algorithm::English).stem(word).into_owned()
+}
+
+impl Pattern {
+    pub(super) fn word(word: &str) -> Self {
+        let stem = if word.bytes().all(|byte| byte.is_ascii_lowercase()) { stem(word) } else { String::new() };
+        // A stem may end in a letter that other forms lack: `queri` for `query`, `make` for `making`.
+        let prefix = stem.strip_suffix(['i', 'e']).filter(|prefix| prefix.len() >= 3).unwrap_or(&stem);
+        if prefix.len() < 3 || !word.starts_with(prefix) {
+            return Self::Exact(word.into());
+        }
+        Self::Inflections { word: word.into(), prefix: prefix.into(), stem }
+    }
+
+    pub(super) fn near(word: &str) -> Self {
+        static BUILDER: LazyLock<LevenshteinAutomatonBuilder> =
+            LazyLock::new(|| LevenshteinAutomatonBuilder::new(1, true));
+        Self::Near(Box::new(BUILDER.build_dfa(word)))
+    }
+
+    /// What every term that it covers starts with.
+    pub(super) fn prefix(&self) -> &str {
+        match self {
+            Self::Exact(prefix) | Self::Prefix(prefix) | Self::Inflections { prefix, .. } => prefix,
+            Self::Glob(glob) => &glob.prefix,
+            Self::Near(_) => "",
+        }
+    }
+
+    /// What a match of `term` counts for, if the pattern covers it.
+    pub(super) fn weight(&self, term: &str) -> Option<u32> {
+        let is_word = !term.starts_with(char::is_control);
+        let state = term.bytes().fold(self.start(), |state, byte| self.accept(&state, byte));
+        match self {
+            _ if !self.is_match(&state) => None,
+            Self::Inflections { word, .. } if word == term => Some(FULL),
+            Self::Inflections { stem: wanted, .. } => (stem(term) == *wanted).then_some(INFLECTED),
+            Self::Glob(glob) => (is_word && glob.matches(term)).then_some(FULL),
+            Self::Near(_) => is_word.then_some(MISSPELT),
+            Self::Exact(_) | Self::Prefix(_) => Some(FULL),
+        }
+    }
+}
+
+/// The state is the edit automaton's, or else the number of bytes of the prefix that have matched.
+impl Automaton for &Pattern {
+    type State = Option<u32>;
+
+    fn start(&self) -> Self::State {
+        Some(if let Pattern::Near(dfa) = self { dfa.initial_state() } else { 0 })
+    }
+
+    fn is_match(&self, state: &Self::State) -> bool {
+        state.is_some_and(|state| match self {
+            Pattern::Near(dfa) => matches!(dfa.distance(state), Distance::Exact(_)),
+            _ => state as usize == self.prefix().len(),
+        })
+    }
+
+    fn can_match(&self, state: &Self::State) -> bool {
+        state.is_some()
+    }
+
+    fn accept(&self, state: &Self::State, byte: u8) -> Self::State {
+        let state = (*state)?;
+        match (self, self.prefix().as_bytes().get(state as usize)) {
+            (Pattern::Near(dfa), _) => Some(dfa.transition(state, byte)).filter(|next| *next != SINK_STATE),
+            (_, Some(&expected)) => (byte == expected).then_some(state + 1),
+            (Pattern::Exact(_), None) => None,
+            (Pattern::Inflections { .. }, None) => byte.is_ascii_lowercase().then_some(state),
+            (_, None) => Some(state),
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! From a query to ranked hits. Every sum is taken in the order of the query's words, so no score depends on how the
+//! documents are laid out.
+
+use std::collections::HashSet;
+
+use super::Corpus;
+use super::corpus::{Entry, Ordinal, Totals};
+use super::index::Terms;
+use super::pattern::{FULL, Pattern};
+use super::terms::{self, Shape};
+use crate::limits::{MAX_EXPANDED_WORDS, MAX_QUERY_BYTES};
+use crate::text::Glob;
+use crate::{Error, Key, Result, Seq, Subject, View};
+
+const K1: f64 = 1.2;
+const B: f64 = 0.75;
+
+/// What to look for.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Query<'a> {
+    /// Plain words, any of which may match. One with `*` or `?` is a glob. Empty text, or `*`, matches everything.
+    pub text: &'a str,
+    /// The kinds of thing to look at. Word statistics come from these alone.
+    pub subjects: &'a [Subject],
+    /// If not empty, the groups that a hit must be in: for an entity or a relation, its type.
+    pub groups: &'a [&'a str],
+    /// The most hits to return.
+    pub limit: usize,
+}
+
+impl<'a> Query<'a> {
+    /// Looks for `text` in things of these kinds.
+    pub fn new(text: &'a str, subjects: &'a [Subject], limit: usize) -> Self {
+        Self { text, subjects, groups: &[], limit }
+    }
+}
+
+/// A thing that matched.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Hit {
+    /// Its name.
+    pub key: Key,
+    /// The seq of its version.
+    pub seq: Seq,
+    /// Higher is better. Scores of different queries cannot be compared.
+    pub score: f64,
+}
+
+/// The best hits, and how many there were.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Hits {
+    /// Best first, and then by kind and id.
+    pub best: Vec<Hit>,
+    /// How many things matched.
+    pub total: usize,
+}
+
+/// Ranks the things that existed at the view's position, exactly as they were ranked when that was the head.
+pub fn search(view: &View<'_>, query: &Query<'_>) -> Result<Hits> {
+    if query.text.len() > MAX_QUERY_BYTES {
+        let cause = format!("the query is {} bytes long", query.text.len());
+        return Err(Error::invalid(cause, format!("keep it to {MAX_QUERY_BYTES} bytes")));
+    }
+    let corpus = view.projection::<Corpus>()?;
+    let scope = Scope { corpus: &corpus, subjects: query.subjects, position: view.position() };
+    let mut scored = match query.text.trim() {
+        "" | "*" => corpus.entries.iter().filter(|entry| scope.holds(entry)).map(|entry| (entry, 0.0)).collect(),
+        text => Ranking::new(scope, &*view.store().index.terms(view, &corpus)?).rank(text)?,
+    };
+    if !query.groups.is_empty() {
+        let groups: Vec<_> = query.groups.iter().filter_map(|group| corpus.groups.get_index_of(*group)).collect();
+        scored.retain(|(entry, _)| groups.contains(&(entry.group as usize)));
+    }
+    let total = scored.len();
+    let order =
+        |a: &(&Entry, f64), b: &(&Entry, f64)| b.1.total_cmp(&a.1).then_with(|| corpus.key(a.0).cmp(corpus.key(b.0)));
+    if query.limit < total {
+        scored.select_nth_unstable_by(query.limit, order);
+        scored.truncate(query.limit);
+    }
+    scored.sort_unstable_by(order);
+    let best = scored.into_iter().map(|(entry, score)| Hit { key: corpus.key(entry).clone(), seq: entry.seq, score });
+    Ok(Hits { best: best.collect(), total })
+}
+
+/// The documents that a search can see.
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    corpus: &'a Corpus,
+    subjects: &'a [Subject],
+    position: Seq,
+}
+
+impl Scope<'_> {
+    fn holds(&self, entry: &Entry) -> bool {
+        entry.is_live(self.position) && self.subjects.contains(&entry.subject)
+    }
+}
+
+struct Ranking<'a, 't> {
+    scope: Scope<'a>,
+    terms: &'t Terms,
+    totals: Totals,
+    /// Each word's share of each document's score, word after word.
+    shares: Vec<(Ordinal, f64)>,
+    /// No document can score as much as this on words alone.
+    ceiling: f64,
+    seen: HashSet<String>,
+}
+
+impl<'a, 't> Ranking<'a, 't> {
+    fn new(scope: Scope<'a>, terms: &'t Terms) -> Self {
+        let totals = scope.corpus.totals(scope.subjects, scope.position);
+        Self { scope, terms, totals, shares: Vec::new(), ceiling: 0.0, seen: HashSet::new() }
+    }
+
+    fn rank(mut self, text: &str) -> Result<Vec<(&'a Entry, f64)>> {
+        for word in text.split_whitespace() {
+            self.word(word)?;
+        }
+        // The start of an id outranks any words, and the whole id outranks that.
+        let id = terms::of_id(text);
+        for pattern in [Pattern::Prefix(id.clone()), Pattern::Exact(id)] {
+            let matched = self.matches(&pattern)?;
+            self.shares.extend(matched.into_iter().map(|(ordinal, _)| (ordinal, self.ceiling.max(1.0))));
+        }
+        self.shares.sort_by_key(|(ordinal, _)| *ordinal);
+        let documents = self.shares.chunk_by(|a, b| a.0 == b.0);
+        let entries = &self.scope.corpus.entries;
+        Ok(documents.map(|shares| (&entries[shares[0].0 as usize], shares.iter().map(|share| share.1).sum())).collect())
+    }
+
+    fn word(&mut self, word: &str) -> Result<()> {
+        let globbed = word.contains(['*', '?']) && self.glob(word)?;
+        // A glob that matched is done, unless it has other parts or its `?` may end a question.
+        if globbed && !word.ends_with('?') && word.chars().all(is_glob_char) {
+            return Ok(());
+        }
+        let mut found = Vec::new();
+        terms::split(word, |term| found.push((term.text.to_owned(), term.shape)));
+        let mut has_bigram = false;
+        for (term, shape) in &found {
+            let may_expand = self.seen.len() < MAX_EXPANDED_WORDS;
+            if *shape == (Shape::Character { alone: false }) || !self.seen.insert(term.clone()) {
+                has_bigram |= *shape == Shape::Bigram;
+                continue;
+            }
+            let is_word = matches!(shape, Shape::Word | Shape::Part);
+            let matched = self.score(&if is_word { Pattern::word(term) } else { Pattern::Exact(term.clone()) })?;
+            has_bigram |= matched && *shape == Shape::Bigram;
+            if !matched && !globbed && may_expand && *shape == Shape::Word && term.chars().count() >= 3 {
+                self.score(&Pattern::near(term))?;
+            }
+        }
+        // A Korean stem of one syllable shares no pair with its other forms.
+        if let Some((stem, Shape::Character { alone: false })) = found.first()
+            && !has_bigram
+            && terms::is_hangul(stem)
+        {
+            self.score(&Pattern::Exact(stem.clone()))?;
+        }
+        Ok(())
+    }
+
+    /// Scores each part of `word` that has a wildcard and a letter. Says whether any matched.
+    fn glob(&mut self, word: &str) -> Result<bool> {
+        let mut matched = false;
+        for part in terms::normalize(word).split(|c| !is_glob_char(c)) {
+            let mut pattern = String::new();
+            terms::fold_case(part, &mut pattern);
+            // Text that is no usable glob, such as a row of stars, is still searched for as plain words.
+            if let Ok(glob) = Glob::new(&pattern)
+                && glob.has_wildcard()
+                && pattern.contains(char::is_alphanumeric)
+                && self.seen.len() < MAX_EXPANDED_WORDS
+                && self.seen.insert(pattern)
+            {
+                matched |= self.score(&Pattern::Glob(glob))?;
+            }
+        }
+        Ok(matched)
+    }
+
+    /// The documents in scope that have a term of `pattern`, in order, each with its weighted count.
+    fn matches(&self, pattern: &Pattern) -> Result<Vec<(Ordinal, u32)>> {
+        let mut found = Vec::new();
+        self.terms.postings(pattern, |ordinal, count| {
+            // The index may have been written by a process that had read further.
+            if self.scope.corpus.entries.get(ordinal as usize).is_some_and(|entry| self.scope.holds(entry)) {
+                found.push((ordinal, count));
+            }
+        })?;
+        found.sort_by_key(|(ordinal, _)| *ordinal);
+        found.dedup_by(|next, kept| {
+            let same = next.0 == kept.0;
+            kept.1 = if same { kept.1.saturating_add(next.1) } else { kept.1 };
+            same
+        });
+        Ok(found)
+    }
+
+    /// Adds one word's BM25 shares, and says whether it matched.
+    fn score(&mut self, pattern: &Pattern) -> Result<bool> {
+        let matched = self.matches(pattern)?;
+        if matched.is_empty() {
+            return Ok(false);
+        }
+        let (documents, frequency) = (self.totals.documents as f64, matched.len() as f64);
+        // `libm` gives the same bits on every system.
+        let rarity = libm::log(1.0 + (documents - frequency + 0.5) / (frequency + 0.5));
+        let average_length = self.totals.length as f64 / documents;
+        self.ceiling += rarity * (K1 + 1.0);
+        self.shares.extend(matched.into_iter().map(|(ordinal, count)| {
+            let count = f64::from(count) / f64::from(FULL);
+            let length = f64::from(self.scope.corpus.entries[ordinal as usize].length) / average_length;
+            (ordinal, rarity * count * (K1 + 1.0) / (count + K1 * (1.0 - B + B * length)))
+        }));
+        Ok(true)
+    }
+}
+
+fn is_glob_char(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '*' | '?')
+}

@@ -1,0 +1,229 @@
+//! From text to terms, the same way for documents and for queries.
+//!
+//! Case and accents are dropped. Scripts that are written without spaces, and Korean, whose endings join their stems,
+//! give each character and each pair of neighbours. `src/main.rs` and `readFile` give their parts, and also the pairs
+//! of parts, so that the whole ranks above its parts scattered.
+
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+use crate::limits::MAX_TERM_CHARS;
+use crate::text::clip;
+
+/// These start the terms that are not words, so that no pattern for words reaches them.
+pub(super) const ID_MARK: char = '\u{1}';
+const PAIR_MARK: char = '\u{2}';
+const SYMBOL_MARK: char = '\u{3}';
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shape {
+    Word,
+    /// A part of a word in camel case.
+    Part,
+    /// Two neighbouring words with no space between them.
+    Pair,
+    /// Something between spaces that has no letter or digit, or an emoji.
+    Symbol,
+    /// One character of a script without spaces, and whether it has no neighbour.
+    Character {
+        alone: bool,
+    },
+    Bigram,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Term<'a> {
+    pub(super) text: &'a str,
+    pub(super) shape: Shape,
+}
+
+/// The term for a whole id, whose case counts. A term holds no white space.
+pub(super) fn of_id(id: &str) -> String {
+    format!("{ID_MARK}{}", id.replace(|c: char| c.is_ascii_whitespace(), "\u{0}"))
+}
+
+/// Compatibility forms become plain, and accents go from the scripts in which people leave them out. Case stays.
+pub(super) fn normalize(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    let is_optional = |c: &char| {
+        matches!(c, '\u{300}'..='\u{36f}' | '\u{64b}'..='\u{65f}' | '\u{670}' | '\u{640}' | '\u{ad}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}')
+            || (matches!(c, '\u{591}'..='\u{5c7}') && is_combining_mark(*c))
+    };
+    text.nfkd().filter(|c| !is_optional(c)).nfc().collect::<String>().into()
+}
+
+/// Appends `word` in lower case, with the letters that have no plain form spelt as a plain keyboard would.
+pub(super) fn fold_case(word: &str, out: &mut String) {
+    for c in word.chars() {
+        if c.is_ascii() {
+            out.push(c.to_ascii_lowercase());
+            continue;
+        }
+        for lower in c.to_lowercase() {
+            match lower {
+                'ß' => out.push_str("ss"),
+                'æ' => out.push_str("ae"),
+                'œ' => out.push_str("oe"),
+                'ø' => out.push('o'),
+                'ł' => out.push('l'),
+                'đ' => out.push('d'),
+                'ı' => out.push('i'),
+                'ς' => out.push('σ'),
+                other => out.push(other),
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Letter,
+    Unspaced,
+    Emoji,
+    Other,
+}
+
+fn class(c: char) -> Class {
+    match c {
+        _ if c.is_ascii() => {
+            if c.is_ascii_alphanumeric() {
+                Class::Letter
+            } else {
+                Class::Other
+            }
+        }
+        '\u{2600}'..='\u{27bf}' | '\u{1f300}'..='\u{1faff}' => Class::Emoji,
+        _ if !c.is_alphanumeric() && !is_combining_mark(c) => Class::Other,
+        // Thai to Myanmar, Khmer, Tai, the scripts of East Asia with Hangul, and the later planes of ideographs.
+        '\u{e00}'..='\u{109f}' | '\u{1100}'..='\u{11ff}' | '\u{1780}'..='\u{17ff}' | '\u{1950}'..='\u{1aaf}' => {
+            Class::Unspaced
+        }
+        '\u{2e80}'..='\u{a4cf}' | '\u{a980}'..='\u{d7ff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}' => {
+            Class::Unspaced
+        }
+        _ => Class::Letter,
+    }
+}
+
+pub(super) fn is_hangul(text: &str) -> bool {
+    text.starts_with(|c| matches!(c, '\u{ac00}'..='\u{d7a3}'))
+}
+
+/// Visits every term of `text`, in order.
+pub(super) fn split(text: &str, visit: impl FnMut(Term<'_>)) {
+    let mut splitter = Splitter { visit, term: String::new(), previous: String::new() };
+    for chunk in normalize(text).split(|c: char| c.is_whitespace() || c.is_control()) {
+        splitter.chunk(chunk);
+    }
+}
+
+struct Splitter<F> {
+    visit: F,
+    term: String,
+    /// The mark of a pair and the last word of this chunk, or nothing.
+    previous: String,
+}
+
+impl<F: FnMut(Term<'_>)> Splitter<F> {
+    fn chunk(&mut self, chunk: &str) {
+        self.previous.clear();
+        let mut rest = chunk;
+        while let Some(first) = rest.chars().next().map(class) {
+            let (run, after) = rest.split_at(rest.find(|c| class(c) != first).unwrap_or(rest.len()));
+            match first {
+                Class::Letter => self.word(run),
+                Class::Unspaced => self.unspaced(run),
+                Class::Emoji => run.split_inclusive(|_| true).for_each(|emoji| self.symbol(emoji)),
+                Class::Other if run.len() == chunk.len() => self.symbol(run),
+                // The signs that make another name of a word: C++, C#.
+                Class::Other if !self.previous.is_empty() && run.starts_with(['+', '#']) => {
+                    self.pair(&run[..run.find(|c| !matches!(c, '+' | '#')).unwrap_or(run.len())]);
+                }
+                Class::Other => {}
+            }
+            rest = after;
+        }
+    }
+
+    fn emit(&mut self, word: &str, shape: Shape) {
+        self.term.clear();
+        fold_case(clip(word, MAX_TERM_CHARS), &mut self.term);
+        (self.visit)(Term { text: &self.term, shape });
+    }
+
+    fn word(&mut self, word: &str) {
+        let (mut start, mut before) = (0, ' ');
+        let mut chars = word.char_indices().peekable();
+        while let Some((at, c)) = chars.next() {
+            // `readFile` and `HTTPServer` each have two parts.
+            let ends_capitals =
+                before.is_uppercase() && chars.peek().is_some_and(|(_, next)| next.is_lowercase() && *next != 's');
+            if c.is_uppercase() && (before.is_lowercase() || ends_capitals) {
+                self.emit(&word[start..at], Shape::Part);
+                self.pair(&word[start..at]);
+                start = at;
+            }
+            before = c;
+        }
+        if start > 0 {
+            self.emit(&word[start..], Shape::Part);
+        }
+        self.emit(word, Shape::Word);
+        self.pair(&word[start..]);
+    }
+
+    fn pair(&mut self, word: &str) {
+        let word = clip(word, MAX_TERM_CHARS);
+        if !self.previous.is_empty() {
+            self.previous.push(PAIR_MARK);
+            fold_case(word, &mut self.previous);
+            (self.visit)(Term { text: &self.previous, shape: Shape::Pair });
+            self.previous.clear();
+        }
+        self.previous.push(PAIR_MARK);
+        fold_case(word, &mut self.previous);
+    }
+
+    fn symbol(&mut self, symbol: &str) {
+        self.emit(&format!("{SYMBOL_MARK}{symbol}"), Shape::Symbol);
+    }
+
+    fn unspaced(&mut self, run: &str) {
+        self.previous.clear();
+        let mut before = None;
+        for (at, c) in run.char_indices() {
+            let end = at + c.len_utf8();
+            let shape = Shape::Character { alone: run.len() == c.len_utf8() };
+            (self.visit)(Term { text: &run[at..end], shape });
+            if let Some(start) = before.replace(at) {
+                (self.visit)(Term { text: &run[start..end], shape: Shape::Bigram });
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    fn terms(text: &str) -> String {
+        let mut terms = Vec::new();
+        super::split(text, |term| terms.push(term.text.replace(char::is_control, "|")));
+        terms.join(" ")
+    }
+
+    #[test]
+    fn code_gives_its_parts_and_their_pairs() {
+        assert_eq!(terms("src/main.rs"), "src main |src|main rs |main|rs");
+        assert_eq!(terms("HTTPServer URLs"), "http server httpserver |http|server urls");
+        assert_eq!(terms("--force && C++"), "force |&& c |c|++");
+    }
+
+    #[test]
+    fn accents_and_widths_are_dropped_and_syllables_stay_whole() {
+        assert_eq!(terms("Café ＡＢＣ Straße Łódź"), "cafe abc strasse lodz");
+        assert_eq!(terms("部署auth 배포 ｶﾞ"), "部 署 部署 auth 배 포 배포 ガ");
+    }
+}
