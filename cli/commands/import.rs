@@ -1,0 +1,41 @@
+//! `relive import`
+
+use std::path::PathBuf;
+
+use relive_mcp::import::import;
+use relive_projections::{Channel, Result};
+
+use crate::context::Identity;
+use crate::output::{progress, warn};
+use crate::{Context, Exit, Output};
+
+/// Import a markdown project or a memory.jsonl. Safe to repeat
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  relive import ~/work/architecture\n  relive import memory.jsonl")]
+pub(crate) struct Import {
+    /// The folder or file. Its kind is told by its content
+    path: PathBuf,
+
+    #[command(flatten)]
+    identity: Identity,
+}
+
+impl Import {
+    pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
+        let author = self.identity.author(Channel::Cli, "import")?;
+        let report = import(context.host()?, &author, &self.path, &mut progress("importing"))?;
+        report.problems.iter().for_each(warn);
+        if !out.as_json(&report) {
+            out.line(format!(
+                "Imported {} ({}): {} added, {} changed, {} unchanged, {} skipped",
+                self.path.display(),
+                report.format,
+                report.added,
+                report.changed,
+                report.unchanged,
+                report.skipped
+            ));
+        }
+        Ok(Exit::Fine)
+    }
+}

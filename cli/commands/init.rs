@@ -1,0 +1,47 @@
+//! `relive init`
+
+use relive_mcp::{Host, Place};
+use relive_projections::Result;
+use serde_json::json;
+
+use crate::output::{BOLD, shell_word};
+use crate::{Context, Exit, Output};
+
+/// Make a store in this folder, and print the set-up for the common MCP clients
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  cd my-project && relive init")]
+pub(crate) struct Init {}
+
+impl Init {
+    pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
+        let place = context.given_place()?.map_or_else(|| Place::inside("."), Ok)?;
+        let (folder, created) = (place.folder.display().to_string(), !place.exists());
+        Host::new(place).store_or_create()?.view()?;
+
+        // Clients start a server from any folder, so the set-up names the store in full.
+        let server = json!({"command": "relive", "args": ["mcp", "--store", folder]});
+        if out.as_json(&json!({"store": folder, "created": created, "mcpServers": {"relive": server}})) {
+            return Ok(Exit::Fine);
+        }
+        out.line(if created {
+            format!("Made a store in {folder}")
+        } else {
+            format!("There is already a store in {folder}")
+        });
+        let command = format!("relive mcp --store {}", shell_word(&folder));
+        for (client, setup) in [
+            ("Claude Code", format!("claude mcp add relive -- {command}")),
+            ("Codex", format!("codex mcp add relive -- {command}")),
+            (
+                "Cursor (.cursor/mcp.json), Claude Desktop, Gemini CLI",
+                json!({"mcpServers": {"relive": server}}).to_string(),
+            ),
+            ("VS Code (.vscode/mcp.json)", json!({"servers": {"relive": server}}).to_string()),
+        ] {
+            out.line("");
+            out.styled(&[(BOLD, &client)]);
+            out.block(&setup);
+        }
+        Ok(Exit::Fine)
+    }
+}

@@ -1,0 +1,79 @@
+//! `relive mcp`
+
+use std::io::{self, IsTerminal};
+
+use relive_mcp::limits::{DEFAULT_RESULT_BYTES, MIN_RESULT_BYTES};
+use relive_mcp::{Caller, Set, server};
+use relive_projections::{Author, Channel, Result};
+
+use crate::context::Identity;
+use crate::output::{NAME, complain};
+use crate::{Context, Exit, Output};
+
+/// Serve MCP on standard input and output
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  claude mcp add relive -- relive mcp\n  relive mcp --tools graph --read-only --agent reviewer"
+)]
+pub(crate) struct Mcp {
+    #[command(flatten)]
+    offer: Offer,
+
+    #[command(flatten)]
+    identity: Identity,
+}
+
+/// What a server offers its callers.
+#[derive(clap::Args)]
+pub(super) struct Offer {
+    /// The sets of tools to offer, with commas between them [default: all]
+    #[arg(long, value_name = "SETS", value_delimiter = ',', value_parser = parse_set)]
+    tools: Vec<Set>,
+
+    /// Refuse every write. Reads are still recorded
+    #[arg(long)]
+    read_only: bool,
+
+    /// Cut each result to this many bytes; 0 for no cap
+    #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_RESULT_BYTES, value_parser = parse_cap)]
+    max_result_bytes: usize,
+}
+
+fn parse_set(name: &str) -> Result<Set, String> {
+    let names: Vec<_> = Set::ALL.iter().map(Set::to_string).collect();
+    name.trim().parse().map_err(|_| format!("the sets are {}", names.join(", ")))
+}
+
+fn parse_cap(text: &str) -> Result<usize, String> {
+    let cap = text.parse().ok().filter(|cap| *cap == 0 || *cap >= MIN_RESULT_BYTES);
+    cap.ok_or_else(|| format!("give {MIN_RESULT_BYTES} or more, or 0 for no cap"))
+}
+
+impl Offer {
+    pub(super) fn caller(self, author: Author) -> Caller {
+        let mut caller = Caller::new(author);
+        (caller.read_only, caller.cap) = (self.read_only, self.max_result_bytes);
+        if !self.tools.is_empty() {
+            caller.sets = self.tools;
+        }
+        caller
+    }
+}
+
+impl Mcp {
+    pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
+        // Standard output is the protocol's, even for an error.
+        out.json = false;
+        let (host, caller) = (context.host()?, self.offer.caller(self.identity.author(Channel::Mcp, "mcp")?));
+        let place = host.place();
+        complain(
+            NAME,
+            "relive",
+            format!("serving {} ({}) as run {}", place.folder.display(), place.reason, caller.author.run),
+        );
+        if io::stdin().is_terminal() {
+            complain(NAME, "relive", "waiting for an MCP client; to call a tool by hand, use `relive call`");
+        }
+        server::serve_stdio(host, caller).map(|()| Exit::Fine)
+    }
+}

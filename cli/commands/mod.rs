@@ -1,0 +1,54 @@
+//! The subcommands, in the order in which `--help` lists them.
+
+use relive_projections::Result;
+
+use crate::{Context, Exit, Output};
+
+macro_rules! commands {
+    ($($module:ident :: $name:ident),* $(,)?) => {
+        #[derive(clap::Subcommand)]
+        pub(crate) enum Command {
+            $($name($module::$name),)*
+        }
+
+        impl Command {
+            pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
+                match self { $(Self::$name(command) => command.run(context, out),)* }
+            }
+        }
+    };
+}
+
+mod audit;
+mod call;
+mod compact;
+mod demo;
+mod head;
+mod import;
+mod init;
+mod mcp;
+mod rebuild;
+mod replay;
+mod runs;
+mod search;
+mod show;
+mod status;
+mod verify;
+
+commands! {
+    demo::Demo,
+    init::Init,
+    mcp::Mcp,
+    call::Call,
+    import::Import,
+    status::Status,
+    head::Head,
+    show::Show,
+    search::Search,
+    audit::Audit,
+    runs::Runs,
+    replay::Replay,
+    verify::Verify,
+    rebuild::Rebuild,
+    compact::Compact,
+}

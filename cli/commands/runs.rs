@@ -1,0 +1,116 @@
+//! `relive runs`
+
+use relive_projections::runs::{self, Outcome, Run, Step};
+use relive_projections::text::count;
+use relive_projections::{Key, Result, Seq, View, rfc3339};
+use serde_json::{Value, json};
+
+use crate::context::At;
+use crate::output::{BOLD, DIM, brief, time};
+use crate::{Context, Exit, Output};
+
+/// List the runs, or show the steps of one
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  relive runs\n  relive runs nightly-42 --json")]
+pub(crate) struct Runs {
+    /// The run to show
+    run: Option<String>,
+
+    #[command(flatten)]
+    at: At,
+}
+
+impl Runs {
+    pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
+        let store = context.store()?;
+        let view = self.at.view(&store)?;
+        match &self.run {
+            Some(id) => show(&view, &runs::run(&view, id)?, out)?,
+            None => list(&runs::list(&view)?, out),
+        }
+        Ok(Exit::Fine)
+    }
+}
+
+fn list(runs: &[Run], out: &mut Output) {
+    if !out.as_json(&runs.iter().map(run_json).collect::<Vec<_>>()) {
+        let row = |run: &Run| {
+            [
+                run.id.to_string(),
+                run.principal.to_string(),
+                time(run.started),
+                run.steps.len().to_string(),
+                run.writes.len().to_string(),
+            ]
+        };
+        out.table(
+            ["run", "who", "started", "steps", "writes"],
+            runs.iter().map(row).collect(),
+            "There are no runs yet.",
+        );
+    }
+}
+
+fn show(view: &View<'_>, run: &Run, out: &mut Output) -> Result<()> {
+    let steps = (1..).zip(&run.steps).map(|(number, &seq)| Ok((number, seq, runs::step(view, seq)?)));
+    let steps = steps.collect::<Result<Vec<_>>>()?;
+    if out.json {
+        let mut json = run_json(run);
+        json["steps"] = steps.iter().map(|(number, seq, step)| step_json(*number, *seq, step)).collect();
+        out.as_json(&json);
+        return Ok(());
+    }
+    let about = format!(
+        "  {}, {} to {}, {}",
+        run.principal,
+        time(run.started),
+        time(run.ended),
+        count(run.writes.len(), "write")
+    );
+    out.styled(&[(BOLD, &run.id), (DIM, &about)]);
+    let rows = steps
+        .iter()
+        .map(|(number, seq, step)| [number.to_string(), seq.to_string(), step.tool.clone(), asked(step), got(step)]);
+    out.table(
+        ["step", "seq", "tool", "asked", "got"],
+        rows.collect(),
+        "It called no tool. `relive audit --run` lists its writes.",
+    );
+    Ok(())
+}
+
+pub(super) fn run_json(run: &Run) -> Value {
+    json!({
+        "run": run.id, "principal": run.principal, "started": rfc3339(run.started), "ended": rfc3339(run.ended),
+        "step_count": run.steps.len(), "write_count": run.writes.len(),
+    })
+}
+
+pub(super) fn step_json(number: usize, seq: Seq, step: &Step) -> Value {
+    let mut json = json!({
+        "step": number, "seq": seq, "time": rfc3339(step.clock), "tool": step.tool, "effect": step.effect,
+        "arguments": step.arguments, "at": step.at, "failed": step.failed, "notice": step.notice,
+        "served": step.served.iter().map(Key::to_string).collect::<Vec<_>>(),
+    });
+    match &step.result {
+        Outcome::Text(text) => json["result"] = text.as_str().into(),
+        Outcome::Digest(digest) => json["result_digest"] = digest.as_str().into(),
+        _ => {}
+    }
+    json
+}
+
+pub(super) fn asked(step: &Step) -> String {
+    brief(&step.arguments.to_string(), 60)
+}
+
+/// What a step was served, or else how its result starts.
+pub(super) fn got(step: &Step) -> String {
+    match &step.result {
+        Outcome::Text(text) if step.served.is_empty() || step.effect == runs::Effect::Write => {
+            let start = if text.starts_with(['{', '[']) { text } else { text.lines().next().unwrap_or_default() };
+            brief(&format!("{}{start}", if step.failed { "failed: " } else { "" }), 60)
+        }
+        _ => brief(&step.served.iter().take(30).map(Key::to_string).collect::<Vec<_>>().join(", "), 60),
+    }
+}

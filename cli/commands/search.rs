@@ -1,0 +1,70 @@
+//! `relive search`
+
+use relive_projections::search::{Query, search};
+use relive_projections::{Result, Subject};
+use serde::Serialize;
+
+use crate::context::At;
+use crate::output::brief;
+use crate::{Context, Exit, Output};
+
+/// Search everything, best first
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  relive search token expiry\n  relive search --kind entity --at yesterday 'deploy*'\n  relive search -- --force"
+)]
+pub(crate) struct Search {
+    /// Words in any language. One typo is forgiven, and * and ? are wildcards
+    #[arg(required = true, value_name = "TEXT")]
+    words: Vec<String>,
+
+    /// Look at these kinds of thing alone, with commas between them
+    #[arg(long, value_delimiter = ',', value_parser = parse_kind)]
+    kind: Vec<Subject>,
+
+    /// The most hits to show; 0 for all
+    #[arg(long, default_value_t = 20)]
+    limit: usize,
+
+    #[command(flatten)]
+    at: At,
+}
+
+fn parse_kind(name: &str) -> Result<Subject, String> {
+    let names: Vec<_> = Subject::ALL.iter().map(Subject::to_string).collect();
+    let singular =
+        name.strip_suffix("ies").map_or_else(|| name.trim_end_matches('s').into(), |stem| format!("{stem}y"));
+    singular.parse().map_err(|_| format!("the kinds are {}", names.join(", ")))
+}
+
+#[derive(Serialize)]
+struct Row {
+    kind: Subject,
+    id: String,
+    score: f64,
+    title: String,
+}
+
+impl Search {
+    pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
+        let store = context.store()?;
+        let view = self.at.view(&store)?;
+        let (text, kinds) = (self.words.join(" "), if self.kind.is_empty() { Subject::ALL } else { &self.kind });
+        let hits = search(&view, &Query::new(&text, kinds, if self.limit == 0 { usize::MAX } else { self.limit }))?;
+        let rows = hits.best.iter().map(|hit| {
+            let title = brief(view.version(hit.seq)?.thing.title().unwrap_or_default(), 100);
+            Ok(Row { kind: hit.key.subject(), id: hit.key.to_string(), score: hit.score, title })
+        });
+        let rows = rows.collect::<Result<Vec<_>>>()?;
+        if !out.as_json(&rows) {
+            let rows =
+                rows.into_iter().map(|row| [row.kind.to_string(), row.id, format!("{:.2}", row.score), row.title]);
+            out.table(["kind", "id", "score", "title"], rows.collect(), "Nothing matches.");
+            out.aside(
+                hits.total > hits.best.len(),
+                format!("{} of {} hits; --limit shows more", hits.best.len(), hits.total),
+            );
+        }
+        Ok(Exit::Fine)
+    }
+}

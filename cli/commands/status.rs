@@ -1,0 +1,59 @@
+//! `relive status`
+
+use relive_projections::{Result, graph, runs};
+use serde_json::json;
+
+use crate::context::At;
+use crate::output::bytes;
+use crate::{Context, Exit, Output};
+
+/// Say where the store is, why that one, and what it holds
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  relive status\n  relive status --at yesterday --json")]
+pub(crate) struct Status {
+    #[command(flatten)]
+    at: At,
+}
+
+impl Status {
+    pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
+        let host = context.host()?;
+        let (place, store) = (host.place(), host.store_or_scratch()?);
+        let view = self.at.view(&store)?;
+        let usage = if place.exists() { store.log().usage()? } else { Default::default() };
+        let ((entities, relations), runs, digest) = (graph::count(&view)?, runs::count(&view)?, view.state_digest()?);
+        let (folder, unfinished) = (place.folder.display().to_string(), store.log().unfinished_bytes()?);
+        let json = json!({
+            "store": folder, "reason": place.reason.to_string(), "exists": place.exists(), "seq": view.position(),
+            "entities": entities, "relations": relations, "notes": 0, "runs": runs,
+            "bytes": usage.bytes, "reserved_bytes": usage.reserved_bytes, "unfinished_bytes": unfinished,
+            "segments": usage.segments, "packed_segments": usage.packed_segments, "state_digest": digest,
+        });
+        if unfinished > 0 {
+            crate::output::warn(format!(
+                "{unfinished} bytes of a commit that was cut off follow the head; the next write sets them aside"
+            ));
+        }
+        if out.as_json(&json) {
+            return Ok(Exit::Fine);
+        }
+        let mut fields = vec![("store", folder), ("why", place.reason.to_string())];
+        if place.exists() {
+            fields.extend([
+                ("seq", view.position().to_string()),
+                ("entities", entities.to_string()),
+                ("relations", relations.to_string()),
+                ("runs", runs.to_string()),
+                (
+                    "log",
+                    format!("{} in {} segments, {} packed", bytes(usage.bytes), usage.segments, usage.packed_segments),
+                ),
+                ("digest", digest),
+            ]);
+        } else {
+            fields.push(("state", "not made yet: a write makes it, and `relive init` makes one here".into()));
+        }
+        out.fields(&fields);
+        Ok(Exit::Fine)
+    }
+}

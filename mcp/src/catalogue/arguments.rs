@@ -1,0 +1,118 @@
+//! Checking arguments against a tool's schema, and forgiving what clients commonly do to them.
+
+use relive_projections::limits::MAX_NESTING;
+use relive_projections::text::{clip, depth, quote};
+use relive_projections::{Error, Result, When};
+use serde_json::{Map, Value};
+
+use super::Tool;
+use super::schema::AS_OF;
+
+/// Arguments that have the types of their schema.
+pub(super) struct Arguments {
+    pub(super) value: Value,
+    pub(super) as_of: Option<When>,
+    /// The names that the tool does not take.
+    pub(super) ignored: Vec<String>,
+}
+
+pub(super) fn check_depth(arguments: &Value) -> Result<()> {
+    if depth(arguments) > MAX_NESTING {
+        return Err(Error::invalid(format!("the arguments nest more than {MAX_NESTING} deep"), "flatten them"));
+    }
+    Ok(())
+}
+
+pub(super) fn conform(tool: &Tool, mut value: Value) -> Result<Arguments> {
+    let as_of = match value.as_object_mut().and_then(|arguments| arguments.shift_remove(AS_OF)) {
+        None | Some(Value::Null) => None,
+        Some(Value::String(text)) if text.trim().is_empty() => None,
+        Some(Value::String(text)) => Some(text.parse()?),
+        Some(other) => Some(whole(&other).unwrap_or(other).to_string().parse()?),
+    };
+    let mut checker = Checker { tool: tool.name, ignored: Vec::new() };
+    checker.check(tool.schema(), &mut value, "")?;
+    check_depth(&value)?;
+    Ok(Arguments { value, as_of, ignored: checker.ignored })
+}
+
+struct Checker {
+    tool: &'static str,
+    ignored: Vec<String>,
+}
+
+impl Checker {
+    fn check(&mut self, schema: &Map<String, Value>, value: &mut Value, path: &str) -> Result<()> {
+        let wanted = schema.get("type").and_then(Value::as_str).unwrap_or_default();
+        if let Some(decoded) =
+            value.as_str().filter(|_| wanted != "string").and_then(|text| serde_json::from_str(text).ok())
+        {
+            *value = decoded;
+        }
+        if let Some(whole) = whole(value).filter(|_| wanted == "integer") {
+            *value = whole;
+        }
+        match (wanted, &mut *value) {
+            ("object", Value::Object(entries)) => self.check_object(schema, entries, path),
+            ("array", Value::Array(items)) => {
+                let Some(schema) = schema.get("items").and_then(Value::as_object) else { return Ok(()) };
+                items
+                    .iter_mut()
+                    .enumerate()
+                    .try_for_each(|(at, item)| self.check(schema, item, &format!("{path}[{at}]")))
+            }
+            ("integer", Value::Number(number)) if !number.is_f64() => Ok(()),
+            ("string", Value::String(_)) | ("number", Value::Number(_)) | ("boolean", Value::Bool(_)) | ("", _) => {
+                Ok(())
+            }
+            (_, value) => {
+                let name = if path.is_empty() { "the arguments".into() } else { format!("the argument `{path}`") };
+                let article = if wanted.starts_with(['a', 'i', 'o']) { "an" } else { "a" };
+                let cause = format!("{name} of {} must be {article} {wanted}, not {}", self.tool, describe(value));
+                Err(Error::invalid(cause, format!("send it as a JSON {wanted}")))
+            }
+        }
+    }
+
+    fn check_object(
+        &mut self,
+        schema: &Map<String, Value>,
+        entries: &mut Map<String, Value>,
+        path: &str,
+    ) -> Result<()> {
+        let Some(properties) = schema.get("properties").and_then(Value::as_object) else { return Ok(()) };
+        let within = |name: &str| if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
+        // Some clients fill in every optional argument, with null or with empty text.
+        let is_text = |name: &str| {
+            properties.get(name).is_some_and(|schema| schema["type"] == "string" && schema.get("enum").is_none())
+        };
+        entries.retain(|name, value| !value.is_null() && (value != "" || is_text(name)));
+        for (name, value) in &mut *entries {
+            match properties.get(name).and_then(Value::as_object) {
+                Some(schema) => self.check(schema, value, &within(name))?,
+                None => self.ignored.push(within(clip(name, 100))),
+            }
+        }
+        let required = schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+        if let Some(missing) = required.into_iter().find(|name| !entries.contains_key(*name)) {
+            let names: Vec<_> = properties.keys().map(|name| within(name)).collect();
+            let cause = format!("{} needs the argument `{}`", self.tool, within(missing));
+            return Err(Error::invalid(cause, format!("it takes {}", names.join(", "))));
+        }
+        Ok(())
+    }
+}
+
+/// `5.0` as `5`.
+fn whole(value: &Value) -> Option<Value> {
+    value.as_f64().filter(|number| value.is_f64() && number.fract() == 0.0).map(|number| (number as i64).into())
+}
+
+fn describe(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("the text {}", quote(text)),
+        Value::Array(_) => "an array".into(),
+        Value::Object(_) => "an object".into(),
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,13 @@
+//! The catalogue: how a tool is declared, found, given its arguments, run and recorded.
+
+mod arguments;
+mod call;
+mod cut;
+mod reply;
+mod schema;
+mod tool;
+
+pub(crate) use call::{Call, call, recompute};
+pub(crate) use cut::{Cut, pretty};
+pub use reply::Reply;
+pub use tool::{Set, Tool};

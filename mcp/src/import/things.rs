@@ -1,0 +1,89 @@
+//! Committing the things that an import read.
+
+use relive_projections::text::{Fault, count};
+use relive_projections::{Author, Change, Error, Event, Result, Store, Thing, View};
+
+use super::Report;
+use crate::limits::IMPORT_COMMIT_THINGS;
+
+/// What the versions of an import give as their cause.
+const CAUSE: &str = "import";
+
+/// A thing, and where it was read.
+pub(crate) struct Sourced {
+    pub(crate) file: String,
+    pub(crate) line: Option<usize>,
+    pub(crate) thing: Thing,
+}
+
+enum Fate {
+    Added,
+    Changed,
+    Unchanged,
+    /// The source is as it was at the last import, and the store has moved on since.
+    Overtaken,
+    Refused(Error),
+}
+
+pub(super) fn commit(
+    store: &Store,
+    author: &Author,
+    things: &[Sourced],
+    report: &mut Report,
+    progress: &mut dyn FnMut(u64, u64),
+) -> Result<()> {
+    let (mut done, mut overtaken) = (0, 0);
+    for chunk in things.chunks(IMPORT_COMMIT_THINGS) {
+        let fates = store.write(author, |view, batch| {
+            let fates = chunk.iter().map(|sourced| match decide(view, &sourced.thing) {
+                Ok((fate, event)) => {
+                    batch.extend(event);
+                    Ok(fate)
+                }
+                Err(error @ Error::Invalid(_)) => Ok(Fate::Refused(error)),
+                Err(error) => Err(error),
+            });
+            fates.collect::<Result<Vec<_>>>()
+        })?;
+        for (fate, Sourced { file, line, .. }) in fates.into_iter().zip(chunk) {
+            match fate {
+                Fate::Added => report.added += 1,
+                Fate::Changed => report.changed += 1,
+                Fate::Unchanged => report.unchanged += 1,
+                Fate::Overtaken => overtaken += 1,
+                Fate::Refused(error) => {
+                    let cause = format!("{error}; {}", error.hint());
+                    report.skip(file, line.map_or_else(|| Fault::new(&cause), |line| Fault::at(line, &cause)));
+                }
+            }
+        }
+        done += chunk.len();
+        progress(done as u64, things.len() as u64);
+    }
+    if overtaken > 0 {
+        report.unchanged += overtaken;
+        let cause = format!(
+            "{} changed here since the last import, and not in the source; the store's were kept",
+            count(overtaken, "thing")
+        );
+        report.warn("the store", Fault::new(cause));
+    }
+    Ok(())
+}
+
+fn decide(view: &View<'_>, thing: &Thing) -> Result<(Fate, Option<Event>)> {
+    let Some(version) = view.put(thing.clone())? else { return Ok((Fate::Unchanged, None)) };
+    for seq in view.changes(&thing.key())?.into_iter().rev() {
+        let earlier = view.version(seq)?;
+        if earlier.triggered_by.as_deref() == Some(CAUSE) {
+            if earlier.thing == version.thing {
+                return Ok((Fate::Overtaken, None));
+            }
+            break;
+        }
+    }
+    let fate = if version.change == Change::Created { Fate::Added } else { Fate::Changed };
+    let event = Event::from(version.triggered_by(CAUSE));
+    event.check_size()?;
+    Ok((fate, Some(event)))
+}

@@ -1,0 +1,30 @@
+//! Every limit and interval of this crate.
+
+use std::time::Duration;
+
+/// The bytes of result that an MCP call gets unless the server is told otherwise.
+pub const DEFAULT_RESULT_BYTES: usize = 32_000;
+
+/// The smallest cap in which a cut result is still of use.
+pub const MIN_RESULT_BYTES: usize = 256;
+
+/// The longest JSON-RPC message, or argument text. It is well over the largest event, which JSON's escapes can grow.
+pub const MAX_MESSAGE_BYTES: usize = 128 << 20;
+
+/// The largest single markdown, YAML or Lua file.
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// The largest file of records that `import` reads.
+pub const MAX_IMPORT_BYTES: u64 = 4 << 30;
+
+/// An import commits this many things at a time.
+pub(crate) const IMPORT_COMMIT_THINGS: usize = 20_000;
+
+/// How long a read waits for the lock to record its step, before it is served unrecorded.
+pub(crate) const RECORD_PATIENCE: Duration = Duration::from_secs(2);
+
+/// How often a server syncs the steps of reads.
+pub(crate) const UPKEEP_INTERVAL: Duration = Duration::from_millis(400);
+
+/// A server that is never idle still saves its cache this often.
+pub(crate) const CACHE_INTERVAL: Duration = Duration::from_secs(30);

@@ -1,0 +1,68 @@
+//! Replay: each read of a run is computed again, at its recorded position and clock, and compared with what was served.
+//! It writes nothing and calls no language model.
+
+use relive_projections::runs::{self, Effect, Outcome, Run, Step};
+use relive_projections::{Result, Seq, Store, View};
+use serde::Serialize;
+
+use crate::{Tool, catalogue};
+
+/// How a step ended in a replay.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display, strum::VariantArray)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The log gives exactly what was served.
+    Matched,
+    /// The log gives something else.
+    Diverged,
+    /// It is shown and not checked, since it is a write or its result came from outside the log.
+    Recorded,
+}
+
+impl Verdict {
+    /// Every verdict.
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+}
+
+/// One step, replayed.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Replayed {
+    /// Its event.
+    pub seq: Seq,
+    /// What was recorded.
+    pub step: Step,
+    /// How it ended.
+    pub verdict: Verdict,
+    /// What the log gives now, if that differs.
+    pub recomputed: Option<String>,
+}
+
+impl Replayed {
+    /// The first line that differs: its number, as it was served, and as it is now.
+    pub fn difference(&self) -> Option<(usize, &str, &str)> {
+        let (Outcome::Text(served), Some(now)) = (&self.step.result, &self.recomputed) else { return None };
+        let (mut served, mut now) = (served.split('\n'), now.split('\n'));
+        let pairs = (1..).map(|line| (line, served.next(), now.next()));
+        let (line, served, now) = pairs.into_iter().find(|(_, served, now)| served != now || served.is_none())?;
+        Some((line, served.unwrap_or_default(), now.unwrap_or_default()))
+    }
+}
+
+/// Replays every step of `run`. `progress` gets the number done and their total.
+pub fn run(store: &Store, view: &View<'_>, run: &Run, progress: &mut dyn FnMut(u64, u64)) -> Result<Vec<Replayed>> {
+    let steps = (1..).zip(&run.steps).inspect(|(number, _)| progress(*number, run.steps.len() as u64));
+    steps.map(|(_, seq)| step(store, view, *seq)).collect()
+}
+
+fn step(store: &Store, view: &View<'_>, seq: Seq) -> Result<Replayed> {
+    let step = runs::step(view, seq)?;
+    let tool = Tool::named(&step.tool).filter(|_| step.effect == Effect::Read && !step.arguments.is_null());
+    let Some(tool) = tool else { return Ok(Replayed { seq, step, verdict: Verdict::Recorded, recomputed: None }) };
+    let reply = catalogue::recompute(store, view.at(step.at)?, tool, &step)?;
+    let matched = reply.failed == step.failed && step.result.is(&reply.text);
+    let verdict = if matched { Verdict::Matched } else { Verdict::Diverged };
+    Ok(Replayed { seq, step, verdict, recomputed: (!matched).then_some(reply.text) })
+}

@@ -1,0 +1,7 @@
+//! The MCP server: the catalogue behind `rmcp`, on standard input and output.
+
+mod handler;
+mod message;
+mod stdio;
+
+pub use stdio::serve_stdio;

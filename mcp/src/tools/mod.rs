@@ -1,0 +1,44 @@
+//! The tools. Each is a type for its arguments, whose comments become its schema, and a thin handler.
+
+mod entities;
+mod relations;
+mod tracing;
+
+use relive_projections::{Found, Result, Thing, View};
+use serde_json::{Value, json};
+
+use crate::Tool;
+
+/// A thing as the tools show it, with its `id` and the `seq` of its version.
+pub fn describe(view: &View<'_>, found: &Found<Thing>) -> Result<Value> {
+    let mut json = match &found.thing {
+        Thing::Entity(entity) => json!(entities::Shown::with_relations(view, entity, found.seq)?.0),
+        other => json!(other),
+    };
+    if json.get("id").is_none() {
+        json["id"] = found.thing.key().to_string().into();
+    }
+    json["seq"] = json!(found.seq);
+    Ok(json)
+}
+
+pub(crate) fn all() -> Vec<Tool> {
+    [entities::tools(), relations::tools(), tracing::tools()].into_iter().flatten().collect()
+}
+
+/// A count that is 0 or less when there is none.
+fn positive(count: Option<i64>) -> Option<usize> {
+    count.and_then(|count| usize::try_from(count).ok()).filter(|count| *count > 0)
+}
+
+/// Text that is blank when it is not given.
+fn given(text: &Option<String>) -> Option<&str> {
+    text.as_deref().filter(|text| !text.trim().is_empty())
+}
+
+/// The part of `items` that `offset` and `limit` pick, and where it starts.
+fn page<T>(items: &[T], offset: Option<i64>, limit: Option<i64>) -> (usize, &[T]) {
+    let start = positive(offset).unwrap_or(0).min(items.len());
+    let rest = &items[start..];
+    (start, &rest[..positive(limit).unwrap_or(usize::MAX).min(rest.len())])
+}
