@@ -1,0 +1,32 @@
+//! Search finds text as people write it.
+
+use serde_json::json;
+
+use crate::sandbox::{Sandbox, column};
+
+#[test]
+fn each_query_finds_its_text_at_the_top_and_in_the_same_order_twice() {
+    let cases: [(&str, &[&str]); 11] = [
+        ("明天部署auth-api到生产", &["部署", "auth", "生产"]),
+        ("東京タワーで会議をします", &["タワー", "会議"]),
+        ("ภาษาไทยไม่มีช่องว่าง", &["ช่องว่าง"]),
+        ("서버를 배포했습니다", &["서버", "배포"]),
+        ("Meet at the café", &["cafe", "CAFÉ"]),
+        ("The entry point is src/main.rs", &["src/main.rs", "main.rs"]),
+        ("Please don't retry", &["don't", "don’t"]),
+        ("Call foo::bar early", &["foo::bar", "early call"]),
+        ("Never push with --force", &["--force", "\"force", "force) AND (NOT"]),
+        ("Kubernetes evicts the pod", &["kubernets", "kube*", "evicted pods"]),
+        ("Развёртывание сервера", &["развертывание"]),
+    ];
+    let sandbox = Sandbox::new();
+    let mut client = sandbox.serve(&[]);
+    (0..).zip(cases).for_each(|(number, (text, _))| client.create(&format!("n{number}"), text));
+    for (number, (_, queries)) in (0..).zip(cases) {
+        for query in queries {
+            let hits = column(&client.json("search_entities", json!({"query": query})), "id");
+            assert_eq!(hits.first(), Some(&format!("n{number}")), "{query}");
+            assert_eq!(column(&sandbox.json(&["search", "--", query]), "id"), hits, "{query}");
+        }
+    }
+}
