@@ -14,6 +14,7 @@ pub(crate) enum Kind {
     Step = 2,
     Entity = 16,
     Relation = 17,
+    Schema = 18,
 }
 
 /// The version of every kind's payload.

@@ -29,6 +29,7 @@ use crate::graph::{EntityId, Triple};
 pub enum Subject {
     Entity,
     Relation,
+    Schema,
 }
 
 impl Subject {
@@ -45,6 +46,8 @@ pub enum Key {
     Entity(EntityId),
     /// An edge of the graph.
     Relation(Box<Triple>),
+    /// The metamodel. It prints as `metamodel`.
+    Schema,
 }
 
 impl Key {
@@ -53,6 +56,7 @@ impl Key {
         match self {
             Self::Entity(_) => Subject::Entity,
             Self::Relation(_) => Subject::Relation,
+            Self::Schema => Subject::Schema,
         }
     }
 
@@ -60,6 +64,7 @@ impl Key {
     pub(crate) fn readings(text: &str) -> Vec<Self> {
         let mut keys = vec![Self::Entity(text.into()), Self::Entity(text.trim().into())];
         keys.extend(Triple::readings(text.trim()).map(Self::from));
+        keys.extend(["metamodel", "schema"].contains(&text.trim()).then_some(Self::Schema));
         keys
     }
 }
@@ -81,6 +86,7 @@ impl fmt::Display for Key {
         match self {
             Self::Entity(id) => id.fmt(f),
             Self::Relation(triple) => triple.fmt(f),
+            Self::Schema => f.write_str("metamodel"),
         }
     }
 }

@@ -26,6 +26,8 @@ pub mod audit;
 pub mod graph;
 pub mod limits;
 pub mod runs;
+pub mod schema;
+pub mod script;
 pub mod search;
 pub mod text;
 

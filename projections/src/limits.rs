@@ -1,7 +1,15 @@
 //! Every limit and threshold of this crate.
 
+use std::time::Duration;
+
 /// The longest id of an entity, in bytes.
 pub const MAX_ID_BYTES: usize = 4096;
+
+/// The longest id under a metamodel, where it is part of a file's name.
+pub const MAX_TYPED_ID_BYTES: usize = 200;
+
+/// The longest name of a file that the usual file systems take.
+pub(crate) const MAX_FILE_NAME_BYTES: usize = 255;
 
 /// The longest name of a type, property, run, agent or user, in bytes.
 pub const MAX_NAME_BYTES: usize = 1024;
@@ -17,6 +25,23 @@ pub const MAX_WILDCARDS: usize = 10;
 
 /// The deepest trace. JSON readers give up on trees that are much deeper.
 pub const MAX_TRACE_DEPTH: usize = 400;
+
+/// How deep the includes of a metamodel may nest.
+pub(crate) const MAX_INCLUDE_DEPTH: usize = 32;
+
+/// How many versions of the metamodel a process keeps parsed.
+pub(crate) const PARSED_SCHEMAS: usize = 8;
+
+/// How long a script may run, and a rule's script on one entity.
+pub const SCRIPT_TIME: Duration = Duration::from_secs(30);
+pub(crate) const RULE_TIME: Duration = Duration::from_secs(5);
+
+/// The most memory that a script may use, and the most that it may print or pass in one value.
+pub(crate) const SCRIPT_MEMORY_BYTES: usize = 512 << 20;
+pub(crate) const SCRIPT_OUTPUT_BYTES: usize = 128 << 20;
+
+/// A Lua table with holes is an array if none of its keys is higher.
+pub(crate) const MAX_LUA_ARRAY: usize = 100_000;
 
 /// The most values, and bytes of text, that the aliases of one YAML document may copy.
 pub(crate) const MAX_ALIASED_NODES: usize = 100_000;

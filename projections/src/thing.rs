@@ -1,10 +1,13 @@
 //! What all changeable things have in common, so that search, audit and history are written once.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::event::{Kind, Stored};
 use crate::graph::{Entity, Relation};
+use crate::schema::Schema;
 use crate::search::Document;
 use crate::{Key, Result, Version, View};
 
@@ -29,6 +32,12 @@ pub(crate) trait Changeable: Serialize + DeserializeOwned + Clone + PartialEq + 
     }
 }
 
+/// The keys whose values differ, in order.
+pub(crate) fn changed_keys<T: PartialEq>(before: &BTreeMap<String, T>, after: &BTreeMap<String, T>) -> Vec<String> {
+    let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
+    names.into_iter().filter(|name| before.get(*name) != after.get(*name)).cloned().collect()
+}
+
 macro_rules! things {
     ($($name:ident),* $(,)?) => {
         /// One version of a thing of any subject.
@@ -50,6 +59,10 @@ macro_rules! things {
             /// What names it.
             pub fn key(&self) -> Key {
                 match self { $(Self::$name(thing) => thing.key(),)* }
+            }
+
+            pub(crate) fn identity(&self) -> Self {
+                match self { $(Self::$name(thing) => thing.identity().into(),)* }
             }
 
             pub(crate) fn kind(&self) -> Kind {
@@ -80,7 +93,7 @@ macro_rules! things {
     };
 }
 
-things!(Entity, Relation);
+things!(Entity, Relation, Schema);
 
 impl Thing {
     /// A few words that say what it is, if it has any besides its key.
@@ -88,6 +101,7 @@ impl Thing {
         match self {
             Self::Entity(entity) => entity.text("title").or(entity.text("name")).or(entity.content.lines().next()),
             Self::Relation(relation) => relation.content.lines().next(),
+            Self::Schema(_) => None,
         }
     }
 }

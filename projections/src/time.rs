@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
@@ -20,6 +20,10 @@ pub fn rfc3339(time: Micros) -> String {
 /// A reading beyond the calendar's range counts as its nearest end.
 pub(crate) fn timestamp(time: Micros) -> Timestamp {
     Timestamp::from_microsecond(time.0).unwrap_or(if time.0 < 0 { Timestamp::MIN } else { Timestamp::MAX })
+}
+
+pub(crate) fn date(time: Micros) -> Date {
+    TimeZone::UTC.to_datetime(timestamp(time)).date()
 }
 
 pub(crate) fn in_utc(time: DateTime) -> Option<Micros> {

@@ -45,6 +45,7 @@ impl Query {
 
 /// The seqs of the records that match, in order, up to the view's position.
 pub fn select(view: &View<'_>, query: &Query) -> Result<Vec<Seq>> {
+    let names = query.subject.as_ref().map(|id| names(view, id)).transpose()?;
     let state = view.projection::<State>()?;
     let in_range = |seqs| {
         let seqs = up_to(seqs, view.position());
@@ -52,10 +53,9 @@ pub fn select(view: &View<'_>, query: &Query) -> Result<Vec<Seq>> {
     };
     let by_op: Vec<_> =
         state.by_op.iter().filter(|(op, _)| query.wants(**op)).map(|(_, seqs)| in_range(seqs)).collect();
-    let mut narrowed = query
-        .subject
-        .as_ref()
-        .map(|id| merged(Key::readings(id).iter().filter_map(|key| state.by_key.get(key)).map(|seqs| in_range(seqs))));
+    let mut narrowed = names.map(|names| {
+        merged(names.iter().filter_map(|(key, last)| Some(in_range(up_to(state.by_key.get(key)?, *last)))))
+    });
     if query.has_author() {
         let contexts = state.by_context.values().filter(|(author, _)| query.admits(author));
         let by_author = merged(contexts.map(|(_, seqs)| in_range(seqs)));
@@ -67,6 +67,17 @@ pub fn select(view: &View<'_>, query: &Query) -> Result<Vec<Seq>> {
     let Some(mut seqs) = narrowed else { return Ok(merged(by_op.into_iter())) };
     seqs.retain(|seq| by_op.iter().any(|seqs| seqs.binary_search(seq).is_ok()));
     Ok(seqs)
+}
+
+/// Each key that `id` may mean or was renamed from, with the last seq at which it did.
+fn names(view: &View<'_>, id: &str) -> Result<Vec<(Key, Seq)>> {
+    let mut names = Vec::new();
+    for key in Key::readings(id) {
+        let lineage = view.lineage(&key)?;
+        names.extend(lineage.windows(2).filter(|pair| pair[0].0 != pair[1].0).map(|pair| (pair[0].0.clone(), pair[1].1)));
+        names.push((key, view.position()));
+    }
+    Ok(names)
 }
 
 fn merged<'a>(lists: impl Iterator<Item = &'a [Seq]>) -> Vec<Seq> {

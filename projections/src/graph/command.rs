@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::{Entity, EntityId, Properties, Relation, State, Triple, query};
+use super::{Entity, EntityId, Properties, Relation, State, Summary, Triple, query, typed};
 use crate::error::check_name;
 use crate::limits::{MAX_ID_BYTES, MAX_NAME_BYTES, MAX_NESTING};
 use crate::text::{count, depth, quote};
 use crate::thing::Changeable;
-use crate::{Change, Error, Event, Found, Key, Result, Seq, Version, View, version};
+use crate::{Change, Error, Event, Found, Key, Result, Seq, Version, View, schema, version};
 
 /// An entity to create.
 #[derive(Debug, Clone, Default)]
@@ -16,12 +16,15 @@ pub struct NewEntity {
     id: Option<String>,
     properties: Properties,
     content: String,
+    lenient: bool,
+    /// Decides a random id.
+    seed: u64,
 }
 
 impl NewEntity {
-    /// One of this type. Unless it is given an id, it gets `<type>-<n>`.
+    /// One of this type. Unless it is given an id, it gets one as its type says, or with no metamodel `<type>-<n>`.
     pub fn new(r#type: &str) -> Self {
-        Self { r#type: r#type.trim().into(), ..Self::default() }
+        Self { r#type: r#type.trim().into(), seed: fastrand::u64(..), ..Self::default() }
     }
 
     /// With this id. An empty one counts as not given.
@@ -41,6 +44,12 @@ impl NewEntity {
     pub fn with_content(self, content: &str) -> Self {
         Self { content: content.into(), ..self }
     }
+
+    /// Allowing properties that its type does not declare.
+    #[must_use]
+    pub fn lenient(self) -> Self {
+        Self { lenient: true, ..self }
+    }
 }
 
 /// A change to an entity.
@@ -53,20 +62,40 @@ pub struct EntityPatch {
     pub content: Option<String>,
     /// The change is refused unless the entity's version has this seq.
     pub expected_seq: Option<Seq>,
+    /// Whether it may set properties that the type does not declare.
+    pub lenient: bool,
 }
 
 /// Creates an entity whose id is free.
 pub fn create(view: &View<'_>, new: &NewEntity) -> Result<Version<Entity>> {
     check_name("type name", &new.r#type, MAX_NAME_BYTES)?;
-    let id = match &new.id {
-        Some(id) => id.clone(),
-        None => view.projection::<State>()?.next_id(&new.r#type, 1),
+    let mut entity = match schema::metamodel(view)? {
+        Some(model) => from_template(view, &model, new)?,
+        None => match &new.id {
+            Some(id) => Entity::new(id, &new.r#type),
+            None => Entity::new(&view.projection::<State>()?.next_id(&new.r#type, 1), &new.r#type),
+        },
     };
-    let mut entity = Entity { content: new.content.clone(), ..Entity::new(&id, &new.r#type) };
-    merge(&mut entity.properties, &new.properties);
+    merge(&mut entity.properties, new.properties.iter().filter(|(_, value)| !value.is_null()));
+    if !new.content.is_empty() {
+        entity.content.clone_from(&new.content);
+    }
     check_entity(&mut entity)?;
     check_free(view, &entity.key(), "change it with update_entity, or choose another id")?;
     Ok(Version::new(Change::Created, entity))
+}
+
+/// What a new entity is before its own properties and body are set.
+fn from_template(view: &View<'_>, model: &schema::Metamodel, new: &NewEntity) -> Result<Entity> {
+    let name = query::type_named(view, &new.r#type)?;
+    let r#type = model.entity_type(&name)?;
+    typed::check_given(&name, r#type, &new.properties, new.lenient, true)?;
+    let id = typed::new_id(&*view.projection::<State>()?, &name, r#type, new.id.as_deref(), new.seed)?;
+    let (template, content) = model.template("entities", &name)?;
+    let mut entity = Entity { content, ..Entity::new(&id, &name) };
+    entity.properties.extend(model.first_status(r#type).map(|status| ("status".into(), status.into())));
+    merge(&mut entity.properties, template.iter().filter(|(_, value)| !value.is_null()));
+    Ok(entity)
 }
 
 /// The entity as it will be, and its new version unless nothing differs.
@@ -76,6 +105,10 @@ pub fn update(view: &View<'_>, id: &str, patch: &EntityPatch) -> Result<(Found<E
     if patch.content.is_none() && patch.properties.values().all(|value| value == "") {
         let hint = "give `properties` (null removes one), `content`, or clear_content=true";
         return Err(Error::invalid(format!("there is nothing to change in {}", before.thing.id), hint));
+    }
+    let (model, name) = (schema::metamodel(view)?.unwrap_or_default(), &before.thing.r#type);
+    if let Some(r#type) = model.entities.get(name) {
+        typed::check_given(name, r#type, &patch.properties, patch.lenient, false)?;
     }
     let mut after = before.clone();
     merge(&mut after.thing.properties, &patch.properties);
@@ -102,11 +135,41 @@ pub fn delete(view: &View<'_>, id: &str, cascade: bool, expected_seq: Option<Seq
     Ok((id, cascaded.chain([last.into()]).collect()))
 }
 
+/// Gives an entity another id, and moves its edges. Returns its present id and how many edges move.
+pub fn rename(view: &View<'_>, id: &str, new_id: &str) -> Result<(EntityId, usize, Vec<Event>)> {
+    let (old, model) = (query::entity(view, id)?.thing, schema::metamodel(view)?.unwrap_or_default());
+    let mut new = Entity { id: new_id.trim().into(), ..old.clone() };
+    let r#type = model.entities.get(&old.r#type);
+    r#type.map_or(Ok(()), |r#type| typed::check_id(r#type, new.id.as_str()))?;
+    check_entity(&mut new)?;
+    check_free(view, &new.key(), "choose another id")?;
+    let mut events: Vec<Event> = vec![
+        Version::new(Change::RenamedTo { id: new.id.to_string() }, old.identity()).into(),
+        Version::new(Change::RenamedFrom { id: old.id.to_string() }, new.clone()).into(),
+    ];
+    let (edges, cause) = (edges(view, &old.id)?, format!("rename-entity:{}", old.id));
+    for edge in &edges {
+        let before = query::relation(view, edge)?.thing;
+        let moved = |end: &EntityId| if *end == old.id { &new.id } else { end }.clone();
+        let after = Relation { from: moved(&before.from), to: moved(&before.to), ..before.clone() };
+        r#type.map_or(Ok(()), |_| typed::check_file(&after.triple(), &Properties::new()))?;
+        check_free(view, &after.key(), "it is left over from an entity that is gone: delete it, and rename again")?;
+        events.extend([version::delete(&before), Version::new(Change::Created, after)].map(|it| it.triggered_by(&cause).into()));
+    }
+    Ok((old.id, edges.len(), events))
+}
+
 /// Creates a relation between two entities that exist.
 pub fn link(view: &View<'_>, new: &Relation) -> Result<Version<Relation>> {
-    let (from, to) = (query::listed(view, new.from.as_str())?.id, query::listed(view, new.to.as_str())?.id);
-    let triple = Triple { from, relation: new.relation.trim().into(), to };
-    let mut relation = Relation { content: new.content.clone(), ..triple.into() };
+    let end = |id: &EntityId| Summary::load(view, query::listed(view, id.as_str())?.seq);
+    let (from, to) = (end(&new.from)?, end(&new.to)?);
+    let triple = Triple { from: from.id, relation: new.relation.trim().into(), to: to.id };
+    let mut relation = Relation { content: new.content.clone(), ..triple.clone().into() };
+    if let Some(model) = schema::metamodel(view)? {
+        typed::check_ends(&model, &triple, &from.r#type, &to.r#type)?;
+        typed::check_file(&triple, &new.properties)?;
+        merge(&mut relation.properties, &model.template("relations", &triple.relation)?.0);
+    }
     merge(&mut relation.properties, &new.properties);
     check_relation(&mut relation)?;
     check_free(view, &relation.key(), "it is kept as it was. To change it, delete it and create it again")?;
@@ -126,7 +189,7 @@ fn edges(view: &View<'_>, id: &EntityId) -> Result<Vec<Triple>> {
     Ok(links.filter(|link| !(link.incoming && link.far() == id)).map(|link| link.triple).collect())
 }
 
-fn merge(properties: &mut Properties, given: &Properties) {
+fn merge<'a>(properties: &mut Properties, given: impl IntoIterator<Item = (&'a String, &'a Value)>) {
     for (name, value) in given {
         match value {
             Value::Null => drop(properties.remove(name)),

@@ -1,6 +1,6 @@
 //! Entities and relations as they are stored. These types are format.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::command;
 use crate::search::Document;
-use crate::thing::Changeable;
+use crate::thing::{Changeable, changed_keys};
 use crate::{Key, Result};
 
 /// The properties of an entity or a relation, by name.
@@ -87,7 +87,7 @@ impl Changeable for Entity {
     }
 
     fn changed(&self, before: &Self) -> Vec<String> {
-        changed_properties(&before.properties, &self.properties)
+        changed_keys(&before.properties, &self.properties)
     }
 
     fn document(&self) -> Option<Document<'_>> {
@@ -184,7 +184,7 @@ impl Changeable for Relation {
     }
 
     fn changed(&self, before: &Self) -> Vec<String> {
-        changed_properties(&before.properties, &self.properties)
+        changed_keys(&before.properties, &self.properties)
     }
 
     fn document(&self) -> Option<Document<'_>> {
@@ -193,9 +193,4 @@ impl Changeable for Relation {
             self.properties.values().fold(Document::new(&self.relation).body(&self.content), Document::field_value)
         })
     }
-}
-
-fn changed_properties(before: &Properties, after: &Properties) -> Vec<String> {
-    let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
-    names.into_iter().filter(|name| before.get(*name) != after.get(*name)).cloned().collect()
 }

@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::HashSet;
+use std::fmt;
 
 use regex::Regex;
 use serde_json::Value;
 
 use super::Entity;
 use crate::limits::MAX_QUERY_BYTES;
+use crate::schema::{Domain, EntityType, Metamodel};
 use crate::text::{Glob, quote};
 use crate::{Error, Result, time};
 
@@ -26,6 +28,16 @@ enum Operator {
     Similar,
     /// Holds if the stored value orders this way against the filter's, or, with the flag, equals it.
     Order(Ordering, bool),
+}
+
+impl Operator {
+    /// Whether it holds for a stored value that orders this way, with `!=` read as `=`.
+    fn admits(self, order: Ordering) -> bool {
+        match self {
+            Self::Order(wanted, or_equal) => order == wanted || (or_equal && order.is_eq()),
+            _ => order.is_eq(),
+        }
+    }
 }
 
 /// Longest first.
@@ -85,60 +97,131 @@ impl Filter {
         Ok(Self { text, property, operator, value, choices: choices.collect::<Result<_>>()?, regex })
     }
 
+    pub(super) fn property(&self) -> &str {
+        &self.property
+    }
+
+    pub(super) fn is_negated(&self) -> bool {
+        self.operator == Operator::NotEqual
+    }
+
+    pub(crate) fn is_declared(&self, r#type: &EntityType) -> bool {
+        ["id", "type"].contains(&self.property()) || r#type.properties.contains_key(&self.property)
+    }
+
+    /// Whether some type has this property, with a domain that the operator and the value fit.
+    pub(crate) fn suits_a_type(&self, model: &Metamodel) -> bool {
+        let mut declared = model.entities.values().filter_map(|r#type| r#type.properties.get(&self.property));
+        self.value.is_empty() || declared.any(|property| self.operands(&model.domain(property)).is_ok()) || ["id", "type"].contains(&self.property())
+    }
+
     /// Whether `entity` passes. An empty property passes `property=` and nothing else.
-    pub fn holds(&self, entity: &Entity) -> Result<bool> {
-        let stored = match self.property.as_str() {
+    pub(crate) fn holds(&self, entity: &Entity, model: Option<&Metamodel>) -> Result<bool, Misfit> {
+        let stored = match self.property() {
             "id" => Cow::Owned(entity.id.as_str().into()),
             "type" => Cow::Owned(entity.r#type.as_str().into()),
             name => entity.properties.get(name).map_or(Cow::Owned(Value::Null), Cow::Borrowed),
         };
-        let negated = self.operator == Operator::NotEqual;
+        let negated = self.is_negated();
         if is_empty(&stored) {
             return Ok(self.operator == Operator::Equal && self.value.is_empty());
         }
         if self.value.is_empty() && (negated || self.operator == Operator::Equal) {
             return Ok(negated);
         }
-        let items = stored.as_array().map_or(std::slice::from_ref(&*stored), Vec::as_slice);
+        let declared = model.and_then(|model| Some(model.domain(model.entities.get(&entity.r#type)?.properties.get(&self.property)?)));
+        let (items, domain) = stored.as_array().map_or((std::slice::from_ref(&*stored), declared), |items| (items, None));
         for item in items {
-            if self.matches(item)? {
+            let unfit = |wanted: &dyn fmt::Display| {
+                let (filter, value) = (quote(&self.text), quote(&as_text(item)));
+                Misfit::Stored(format!("the filter {filter} cannot be applied to {}: {value} is not {wanted}", entity.id))
+            };
+            let matches = match &domain {
+                Some(domain) => self.matches_in(domain, item)?.ok_or_else(|| unfit(domain))?,
+                None => self.matches(item).ok_or_else(|| unfit(&"a number or a date that it can be compared with"))?,
+            };
+            if matches {
                 return Ok(!negated);
             }
         }
         Ok(negated)
     }
 
-    /// Whether one value meets the condition, with `!=` read as `=`.
-    fn matches(&self, stored: &Value) -> Result<bool> {
+    /// The filter's values as numbers, if the domain is ordered.
+    fn operands(&self, domain: &Domain<'_>) -> Result<Vec<i128>, Misfit> {
+        let unfit = |cause: String| Misfit::Filter(format!("the filter {} {cause}", quote(&self.text)));
+        let is_equality = matches!(self.operator, Operator::Equal | Operator::NotEqual);
+        let is_order = matches!(self.operator, Operator::Order(..));
+        let takes_operator = match domain {
+            Domain::Text | Domain::Recurrence => !is_order,
+            Domain::Integer | Domain::Date(_) => is_equality || is_order,
+            Domain::Boolean | Domain::Choice { .. } => is_equality,
+        };
+        if !takes_operator {
+            return Err(unfit(format!("has an operator that does not apply to {}, which is {domain}", self.property)));
+        }
+        let read = |text: &str| match domain {
+            Domain::Text | Domain::Recurrence => Ok(0),
+            Domain::Choice { values, .. } if values.is_empty() => Err(unfit("needs a type that lists its values".into())),
+            Domain::Choice { values, .. } if values.contains(&text) => Ok(0),
+            _ => domain.rank(&text.into()).ok_or_else(|| unfit(format!("gives {}, which is not {domain}", quote(text)))),
+        };
+        match (read(&self.value), self.choices.get(1..)) {
+            (Err(_), Some(items @ [_, ..])) => items.iter().map(|item| read(&item.text)).collect(),
+            (whole, _) => Ok(vec![whole?]),
+        }
+    }
+
+    /// Like [`Filter::matches`], for a value of a declared type. `None` if it is not of that type.
+    fn matches_in(&self, domain: &Domain<'_>, stored: &Value) -> Result<Option<bool>, Misfit> {
+        let operands = self.operands(domain)?;
+        Ok(match domain {
+            Domain::Text | Domain::Recurrence | Domain::Choice { .. } => self.matches(stored),
+            _ => domain.rank(stored).map(|rank| operands.iter().any(|operand| self.operator.admits(rank.cmp(operand)))),
+        })
+    }
+
+    /// Whether one value meets the condition, with `!=` read as `=`. `None` if it cannot be put in order.
+    fn matches(&self, stored: &Value) -> Option<bool> {
         let text = as_text(stored);
-        Ok(match self.operator {
+        Some(match self.operator {
             Operator::Equal | Operator::NotEqual => self.choices.iter().any(|choice| {
                 choice.glob.matches(&text)
                     || (stored.is_number() && compare_numbers(&text, &choice.text).is_some_and(Ordering::is_eq))
             }),
             Operator::Matches => self.regex.as_ref().is_some_and(|regex| regex.is_match(&text)),
             Operator::Similar => self.choices.iter().any(|choice| is_similar(&choice.glob, &text)),
-            Operator::Order(wanted, or_equal) => {
-                let order = compare_numbers(&text, &self.value)
-                    .or_else(|| Some(time::parse(&text)?.cmp(&time::parse(&self.value)?)));
-                let order = order.ok_or_else(|| {
-                    let cause =
-                        format!("the filter {} cannot be applied to the value {}", quote(&self.text), quote(&text));
-                    Error::invalid(cause, "< <= > and >= compare two numbers or two dates; narrow the list with `type`")
-                })?;
-                order == wanted || (or_equal && order.is_eq())
-            }
+            Operator::Order(..) => self.operator.admits(
+                compare_numbers(&text, &self.value).or_else(|| Some(time::parse(&text)?.cmp(&time::parse(&self.value)?)))?,
+            ),
         })
     }
 }
 
+impl fmt::Display for Filter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text.fmt(f)
+    }
+}
+
+/// Why a filter says neither yes nor no.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Misfit {
+    /// Its operator or its value does not suit the declared type.
+    #[error("{0}")]
+    Filter(String),
+    /// The stored value does not.
+    #[error("{0}")]
+    Stored(String),
+}
+
 /// Whether a property counts as not set.
-pub(super) fn is_empty(value: &Value) -> bool {
+pub(crate) fn is_empty(value: &Value) -> bool {
     value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)
 }
 
 /// Text as it is, and any other value as JSON.
-pub(super) fn as_text(value: &Value) -> Cow<'_, str> {
+pub fn as_text(value: &Value) -> Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
 }
 
@@ -180,7 +263,7 @@ mod tests {
         let properties = json!({"title": "a<b, c", "frames": 10, "mass": 3.5, "code": "012", "tags": ["x", "y"],
             "seen": "2026-03-01", "note": "", "keeper": "Margaret", "big": 9007199254740993_u64});
         entity.properties = serde_json::from_value(properties).unwrap();
-        Filter::parse(filter)?.holds(&entity)
+        Filter::parse(filter)?.holds(&entity, None).map_err(|misfit| Error::invalid(misfit.to_string(), ""))
     }
 
     #[test]

@@ -3,23 +3,27 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Entity, EntityId, Filter, Relation, State, Triple};
+use super::{Entity, EntityId, Filter, Misfit, Relation, State, Triple};
 use crate::text::natural_order;
-use crate::{Found, Key, Result, Seq, View};
+use crate::{Error, Found, Key, Result, Seq, View, schema};
 
 /// The entity with this id, or else with this id trimmed.
 pub fn entity(view: &View<'_>, id: &str) -> Result<Found<Entity>> {
     view.found(listed(view, id)?.seq)
 }
 
-pub(super) fn listed(view: &View<'_>, id: &str) -> Result<Listed> {
-    let found = {
-        let state = view.projection::<State>()?;
-        [id, id.trim()]
-            .into_iter()
-            .find_map(|id| Some(Listed { seq: state.entity(id, view.position())?, id: id.into() }))
-    };
-    found.ok_or_else(|| view.missing(&Key::Entity(id.trim().into())))
+pub(crate) fn listed(view: &View<'_>, id: &str) -> Result<Listed> {
+    find(view, id)?.ok_or_else(|| view.missing(&Key::Entity(id.trim().into())))
+}
+
+pub(crate) fn find(view: &View<'_>, id: &str) -> Result<Option<Listed>> {
+    let state = view.projection::<State>()?;
+    Ok([id, id.trim()].into_iter().find_map(|id| Some(Listed { seq: state.entity(id, view.position())?, id: id.into() })))
+}
+
+/// Every entity, whole, in no stated order.
+pub(crate) fn all_entities(view: &View<'_>) -> Result<Vec<Entity>> {
+    view.projection::<State>()?.entities(view.position()).map(|(.., seq)| Ok(view.found(seq)?.thing)).collect()
 }
 
 /// The relation that `triple` names.
@@ -34,15 +38,23 @@ pub fn count(view: &View<'_>) -> Result<(usize, usize)> {
     Ok((state.entities(view.position()).count(), state.relations(view.position()).count()))
 }
 
-/// The type that a caller means by `name`, which may be in another case or in the plural. If there is none, `name`.
+/// The type that a caller means by `name`, which may be an alias, in another case or in the plural. If there is none,
+/// `name`.
 pub fn type_named(view: &View<'_>, name: &str) -> Result<String> {
-    let state = view.projection::<State>()?;
-    let known = spellings(name).into_iter().find(|name| state.is_type_in_use(name, view.position()));
+    let (model, state) = (schema::metamodel(view)?.unwrap_or_default(), view.projection::<State>()?);
+    let known = spellings(name).into_iter().find_map(|name| {
+        if model.entities.contains_key(&name) || state.is_type_in_use(&name, view.position()) {
+            return Some(name);
+        }
+        let is_other_name = |other: &String| other.to_lowercase() == name;
+        let named = model.entities.iter().find(|(own, it)| it.aliases.iter().chain([*own, &it.folder]).any(is_other_name));
+        named.map(|(name, _)| name.clone())
+    });
     Ok(known.unwrap_or_else(|| name.trim().to_owned()))
 }
 
 /// What a type argument may stand for, likeliest first.
-pub(super) fn spellings(name: &str) -> Vec<String> {
+fn spellings(name: &str) -> Vec<String> {
     let mut spellings = vec![name.to_owned(), name.trim().to_owned(), name.trim().to_lowercase()];
     for (plural, singular) in [("ies", "y"), ("es", ""), ("s", "")] {
         for at in 1..3 {
@@ -72,18 +84,43 @@ impl Listed {
 /// The entities of a type that pass a filter, in natural order of id.
 pub fn entities(view: &View<'_>, r#type: Option<&str>, filter: Option<&Filter>) -> Result<Vec<Listed>> {
     let wanted = r#type.map(|name| type_named(view, name)).transpose()?;
-    let state = view.projection::<State>()?;
-    let mut found = Vec::new();
-    for (id, r#type, seq) in state.entities(view.position()) {
-        if wanted.as_ref().is_none_or(|wanted| wanted == r#type) {
-            let listed = Listed { id: id.clone(), seq };
-            if filter.map_or(Ok(true), |filter| filter.holds(&listed.load(view)?))? {
-                found.push(listed);
-            }
-        }
+    let (model, state) = (schema::metamodel(view)?, view.projection::<State>()?);
+    let of_type = state.entities(view.position()).filter(|(_, r#type, _)| wanted.as_ref().is_none_or(|wanted| wanted == r#type));
+    let mut found: Vec<_> = of_type.map(|(id, _, seq)| Listed { id: id.clone(), seq }).collect();
+    if let Some(filter) = filter {
+        found = passing(view, found, filter, model.as_deref(), wanted.as_deref())?;
     }
     found.sort_by(|a, b| natural_order(a.id.as_str(), b.id.as_str()));
     Ok(found)
+}
+
+fn passing(
+    view: &View<'_>,
+    all: Vec<Listed>,
+    filter: &Filter,
+    model: Option<&schema::Metamodel>,
+    r#type: Option<&str>,
+) -> Result<Vec<Listed>> {
+    // Another type may have other values under the same name.
+    let is_for_another_type = r#type.is_none() && model.is_some_and(|model| filter.suits_a_type(model));
+    let (mut passed, mut is_set) = (Vec::new(), false);
+    for listed in all {
+        let entity = listed.load(view)?;
+        is_set |= entity.properties.contains_key(filter.property());
+        let holds = match filter.holds(&entity, model) {
+            Err(Misfit::Filter(_)) if is_for_another_type => filter.is_negated(),
+            Err(Misfit::Filter(cause)) => return Err(Error::invalid(cause, "get_metamodel shows each property's type")),
+            Err(Misfit::Stored(cause)) => return Err(Error::invalid(cause, "correct that value, or narrow the list with `type`")),
+            Ok(holds) => holds,
+        };
+        passed.extend(holds.then_some(listed));
+    }
+    match r#type.and_then(|name| model?.entities.get_key_value(name)) {
+        Some((name, r#type)) if !is_set && !filter.is_declared(r#type) => {
+            Err(schema::undeclared(&format!("{name} property"), filter.property(), &r#type.properties))
+        }
+        _ => Ok(passed),
+    }
 }
 
 /// The relations with exactly these parts, each with the seq of its version, in natural order of source, type and

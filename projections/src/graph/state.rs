@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::{EntityId, Triple};
@@ -25,6 +26,7 @@ pub(crate) struct State {
     types: IndexMap<Arc<str>, Census>,
     /// The highest number that has followed each upper-cased prefix in an id, so that none is given out again.
     counters: BTreeMap<String, u64>,
+    schema: Versions,
     #[serde(skip)]
     nodes: HashMap<EntityId, NodeIndex>,
     #[serde(skip)]
@@ -72,6 +74,9 @@ impl Projection for State {
         match event.kind {
             Some(Kind::Entity) => self.apply_entity(event.header.seq, &event.decode()?),
             Some(Kind::Relation) => self.apply_relation(event.header.seq, &event.decode()?),
+            Some(Kind::Schema) => {
+                self.schema.push(event.header.seq, event.decode::<Version<IgnoredAny>>()?.is_live().then_some(()));
+            }
             _ => {}
         }
         Ok(())
@@ -160,6 +165,7 @@ impl State {
             Key::Relation(triple) => {
                 self.edge(triple)?.versions.last_change(position).map(|(seq, live)| (seq, live.is_some()))
             }
+            Key::Schema => self.schema.last_change(position).map(|(seq, live)| (seq, live.is_some())),
         }
     }
 
@@ -167,12 +173,14 @@ impl State {
         match key {
             Key::Entity(id) => Some(self.graph[*self.nodes.get(id)?].versions.seqs(position)),
             Key::Relation(triple) => Some(self.edge(triple)?.versions.seqs(position)),
+            Key::Schema => Some(self.schema.seqs(position)),
         }
     }
 
     pub(crate) fn live(&self, subject: Subject, position: Seq) -> Vec<(Key, Seq)> {
         match subject {
             Subject::Entity => self.entities(position).map(|(id, _, seq)| (id.clone().into(), seq)).collect(),
+            Subject::Schema => self.schema.at(position).map(|(seq, ())| (Key::Schema, seq)).into_iter().collect(),
             _ => self.relations(position).map(|(triple, seq)| (triple.into(), seq)).collect(),
         }
     }
@@ -180,6 +188,20 @@ impl State {
     /// The seq of an entity's version.
     pub(super) fn entity(&self, id: &str, position: Seq) -> Option<Seq> {
         Some(self.graph[*self.nodes.get(id)?].versions.at(position)?.0)
+    }
+
+    pub(super) fn type_of(&self, id: &str, position: Seq) -> Option<&str> {
+        Some(self.type_name(self.graph[*self.nodes.get(id)?].versions.at(position)?.1))
+    }
+
+    /// Whether any entity or edge has ever had this id.
+    pub(super) fn has_used(&self, id: &str) -> bool {
+        self.nodes.contains_key(id)
+    }
+
+    /// How many entities there are at the end of the fold.
+    pub(super) fn latest_count(&self) -> usize {
+        self.types.values().map(|census| census.count).sum()
     }
 
     /// Each entity's id, type and version.
@@ -211,6 +233,6 @@ impl State {
     pub(super) fn next_id(&self, prefix: &str, digits: usize) -> String {
         let highest = self.counters.get(&prefix.to_uppercase()).copied().unwrap_or(0);
         let mut ids = (highest + 1..).map(|number| format!("{prefix}-{number:0digits$}"));
-        ids.find(|id| !self.nodes.contains_key(id.as_str())).expect("there are fewer ids than numbers")
+        ids.find(|id| !self.has_used(id)).expect("there are fewer ids than numbers")
     }
 }

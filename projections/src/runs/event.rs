@@ -47,6 +47,28 @@ impl Outcome {
     }
 }
 
+/// A step's place in a call that takes several, such as a script that writes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Part {
+    /// It is the whole call.
+    #[default]
+    Whole,
+    /// It has the call's arguments, and no result.
+    Start,
+    /// It was taken on behalf of the call that starts at this seq.
+    Child(Seq),
+    /// It has the result of the call that starts at this seq.
+    End(Seq),
+}
+
+impl Part {
+    fn is_whole(&self) -> bool {
+        *self == Self::Whole
+    }
+}
+
 /// One tool call, with all that is needed to make it again. The versions that it wrote come before it in its commit.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -65,6 +87,9 @@ pub struct Step {
     pub cap: usize,
     /// The version of relive that served it.
     pub program: String,
+    /// Its place in its call.
+    #[serde(default, skip_serializing_if = "Part::is_whole")]
+    pub part: Part,
     /// Whether the result is an error.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
@@ -84,8 +109,8 @@ impl Step {
     /// A call that has no result yet.
     pub fn new(tool: &str, effect: Effect, arguments: Value, at: Seq, clock: Micros, cap: usize) -> Self {
         let (program, result) = (env!("CARGO_PKG_VERSION").into(), Outcome::Text(String::new()));
-        let (failed, target, notice, served) = Default::default();
-        Self { tool: tool.into(), effect, arguments, at, clock, cap, program, failed, target, notice, served, result }
+        let (part, failed, target, notice, served) = Default::default();
+        Self { tool: tool.into(), effect, arguments, at, clock, cap, program, part, failed, target, notice, served, result }
     }
 
     /// A step is never the reason that a commit is refused: if it is too large, its result gives way to a digest, and

@@ -4,7 +4,7 @@ mod event;
 mod query;
 mod state;
 
-pub use event::{Effect, Outcome, Step};
+pub use event::{Effect, Outcome, Part, Step};
 pub(crate) use query::step_seq;
 pub use query::{Run, count, list, run, step};
 pub(crate) use state::State;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use relive_log::Draft;
 
 use crate::event::{Encoded, Kind};
-use crate::{Author, Event, Seq, Store, View};
+use crate::{Author, Event, Key, Seq, Store, View};
 
 /// Events that will be committed together, or not at all.
 pub struct Batch<'a> {
@@ -14,13 +14,15 @@ pub struct Batch<'a> {
     head: Seq,
     pub(super) removal: Seq,
     events: Vec<(Seq, Encoded)>,
+    /// The things that its versions change.
+    pub(super) keys: Vec<Key>,
     pub(super) new_contexts: HashMap<Author, Seq>,
 }
 
 impl<'a> Batch<'a> {
     pub(super) fn new(store: &'a Store, view: &View<'_>, author: &'a Author) -> Self {
-        let (events, new_contexts) = Default::default();
-        Self { store, author, head: view.position(), removal: view.removal(), events, new_contexts }
+        let (events, keys, new_contexts) = Default::default();
+        Self { store, author, head: view.position(), removal: view.removal(), events, keys, new_contexts }
     }
 
     /// Adds an event, and returns the seq that it will have.
@@ -30,8 +32,11 @@ impl<'a> Batch<'a> {
 
     /// Adds an event on behalf of another author.
     pub fn push_as(&mut self, author: &Author, event: impl Into<Event>) -> Seq {
-        let context = self.context(author);
-        self.add(context, event.into().encode())
+        let (context, event) = (self.context(author), event.into());
+        if let Event::Version(version) = &event {
+            self.keys.push(version.thing.key());
+        }
+        self.add(context, event.encode())
     }
 
     /// Adds events in order.

@@ -22,7 +22,7 @@ pub(crate) use projection::{Projection, Slot, Slots};
 pub use view::View;
 
 use crate::limits::{FILL_EVENTS, REMEMBERED_AUTHORS};
-use crate::{Author, Error, Head, Micros, Options, Result, Seq, graph, search};
+use crate::{Author, Error, Head, Key, Micros, Options, Result, Seq, graph, schema, search};
 
 /// An open store. Share one between threads; other processes open their own.
 pub struct Store {
@@ -30,6 +30,7 @@ pub struct Store {
     log: Log,
     pub(crate) slots: Slots,
     pub(crate) index: search::Index,
+    pub(crate) schemas: schema::Parsed,
     /// The context events that this process has committed, since the removal whose seq is kept with them.
     contexts: Mutex<(Seq, HashMap<Author, Seq>)>,
     /// `None` if checkpoints and indexes are neither read nor written.
@@ -61,8 +62,8 @@ impl Store {
     }
 
     fn on(log: Log, folder: &Path) -> Self {
-        let (slots, index, contexts) = Default::default();
-        Self { folder: folder.into(), log, slots, index, contexts, cache: Some(folder.join("cache")), scratch: None }
+        let ((slots, index, schemas, contexts), cache) = (Default::default(), Some(folder.join("cache")));
+        Self { folder: folder.into(), log, slots, index, schemas, contexts, cache, scratch: None }
     }
 
     /// Whether it is one that [`Store::scratch`] made.
@@ -130,6 +131,17 @@ impl Store {
         decide: impl FnMut(&View<'_>, &mut Batch<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
         self.commit(author, Some(patience), decide).map(|(decided, _)| decided)
+    }
+
+    /// The things that `decide` would change if it ran on the head now. Nothing is written.
+    pub fn rehearse<T, E: From<Error>>(
+        &self,
+        author: &Author,
+        decide: impl FnOnce(&View<'_>, &mut Batch<'_>) -> Result<T, E>,
+    ) -> Result<Vec<Key>, E> {
+        let view = self.view()?;
+        let mut batch = Batch::new(self, &view, author);
+        decide(&view, &mut batch).map(|_| batch.keys)
     }
 
     fn commit<T, E: From<Error>>(

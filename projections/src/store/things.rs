@@ -9,7 +9,7 @@ impl View<'_> {
     /// The seq of the last event that touched `key`, and whether the thing exists after it.
     pub(crate) fn last_change(&self, key: &Key) -> Result<Option<(Seq, bool)>> {
         match key {
-            Key::Entity(_) | Key::Relation(_) => {
+            Key::Entity(_) | Key::Relation(_) | Key::Schema => {
                 Ok(self.projection::<graph::State>()?.last_change(key, self.position()))
             }
         }
@@ -18,9 +18,36 @@ impl View<'_> {
     /// The seqs of all the events that touched `key`, oldest first.
     pub fn changes(&self, key: &Key) -> Result<Vec<Seq>> {
         let seqs = match key {
-            Key::Entity(_) | Key::Relation(_) => self.projection::<graph::State>()?.changes(key, self.position()),
+            Key::Entity(_) | Key::Relation(_) | Key::Schema => self.projection::<graph::State>()?.changes(key, self.position()),
         };
         Ok(seqs.unwrap_or_default())
+    }
+
+    /// Like [`View::changes`], but going back through each rename to the earlier ids of the same entity.
+    pub fn lineage(&self, key: &Key) -> Result<Vec<(Key, Seq)>> {
+        let (mut lineage, mut key, mut seqs) = (Vec::new(), key.clone(), self.changes(key)?);
+        while let Some(seq) = seqs.pop() {
+            let change = self.load::<Version<serde::de::IgnoredAny>>(seq)?.change;
+            lineage.push((key.clone(), seq));
+            if let crate::Change::RenamedFrom { id } = change {
+                key = Key::Entity(id.as_str().into());
+                // The version that ended the earlier id is the event before this one.
+                seqs = self.changes(&key)?;
+                seqs.retain(|earlier| *earlier < seq.previous());
+            }
+        }
+        lineage.reverse();
+        Ok(lineage)
+    }
+
+    /// The key of each version after the position `since`, with its seq.
+    pub fn changed_since(&self, since: Seq) -> Result<Vec<(Key, Seq)>> {
+        let mut changed = Vec::new();
+        self.scan(since.next()..=self.position(), |event| {
+            changed.extend(event.version()?.map(|version| (version.thing.key(), event.header.seq)));
+            Ok(std::ops::ControlFlow::Continue(()))
+        })?;
+        Ok(changed)
     }
 
     /// The seq of the version of `key` that is in force.
@@ -31,10 +58,15 @@ impl View<'_> {
     /// Every thing of `subject` that exists, with the seq of its version, in no stated order.
     pub fn live(&self, subject: Subject) -> Result<Vec<(Key, Seq)>> {
         match subject {
-            Subject::Entity | Subject::Relation => {
+            Subject::Entity | Subject::Relation | Subject::Schema => {
                 Ok(self.projection::<graph::State>()?.live(subject, self.position()))
             }
         }
+    }
+
+    /// The version that deletes the thing that `key` names, and nothing else. `None` if there is no such thing.
+    pub fn remove(&self, key: &Key) -> Result<Option<Version<Thing>>> {
+        Ok(self.get(key)?.map(|found| Version::new(crate::Change::Deleted { relations: 0 }, found.thing.identity())))
     }
 
     /// The version at `seq`.

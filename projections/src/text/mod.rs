@@ -4,6 +4,7 @@ mod encoding;
 mod glob;
 mod markdown;
 mod order;
+mod path;
 pub(crate) mod yaml;
 
 use serde_json::Value;
@@ -12,6 +13,7 @@ pub use encoding::decode;
 pub(crate) use glob::Glob;
 pub use markdown::Page;
 pub use order::natural_order;
+pub use path::{inner_path, is_file_name};
 
 /// What is wrong with a file, and where.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -1,0 +1,12 @@
+//! Lua in a sandbox: bounded in time and memory, with no files and no network.
+//!
+//! The dialect is Luau, a superset of Lua 5.1 that can be stopped even inside `pcall`. A script reaches the outside
+//! through the functions of `rela` alone, and their arguments and results cross as JSON values.
+
+mod api;
+mod convert;
+mod sandbox;
+
+pub use api::{Arguments, World, entity_table, relation_table};
+pub(crate) use api::Reader;
+pub use sandbox::{Failure, Printed, Sandbox, Script};

@@ -1,0 +1,97 @@
+-- Builds `rela`, and takes away the globals that a script may not have.
+-- `native(name, ...)` gives true and two results, or false and a message.
+local native, names, args, today = ...
+local setmetatable, error, select, tostring = setmetatable, error, select, tostring
+
+local Entity = {}
+local shape = { __index = Entity }
+
+function Entity:prop(name, default)
+  local value = self.properties[name]
+  if value == nil or value == "" then
+    return default
+  end
+  return value
+end
+
+function Entity:strip_prefix()
+  return (string.gsub(self.id, "^[^-]*%-", ""))
+end
+
+local function one(entity)
+  return entity and setmetatable(entity, shape)
+end
+
+local function many(entities)
+  for _, entity in ipairs(entities) do
+    one(entity)
+  end
+  return entities
+end
+
+local gives = { get_entity = one, create_entity = one, update_entity = one, list_entities = many, search = many }
+
+local function bind(name)
+  local finish = gives[name]
+  return function(...)
+    local ok, first, second = native(name, ...)
+    if not ok then
+      error(first, 2)
+    elseif finish then
+      first = finish(first)
+    end
+    if second == nil then
+      return first
+    end
+    return first, second
+  end
+end
+
+rela = { args = args, today = today, json = { encode = bind("json.encode"), decode = bind("json.decode") } }
+for _, name in ipairs(names) do
+  rela[name] = bind(name)
+end
+
+function rela.sort_entities(entities, name, direction)
+  local rows = {}
+  for at, entity in ipairs(entities) do
+    local value = entity.properties and entity.properties[name]
+    if value == nil and (name == "id" or name == "type") then
+      value = entity[name]
+    end
+    rows[at] = { at = at, entity = entity, number = tonumber(value or ""), text = tostring(value or "") }
+  end
+  -- Numbers go before texts, so that a mixed list still has one order.
+  table.sort(rows, function(a, b)
+    local x, y = a.number or math.huge, b.number or math.huge
+    if not a.number and not b.number then
+      x, y = a.text, b.text
+    end
+    if x == y then
+      return a.at < b.at
+    end
+    return (x < y) ~= (direction == "desc")
+  end)
+  for at, row in ipairs(rows) do
+    rows[at] = row.entity
+  end
+  return rows
+end
+
+local say = bind("print")
+function print(...)
+  local words = {}
+  for at = 1, select("#", ...) do
+    words[at] = tostring((select(at, ...)))
+  end
+  say(table.concat(words, "\t"))
+end
+
+for _, name in ipairs({
+  "collectgarbage", "gcinfo", "getfenv", "getmetatable", "loadstring", "newproxy", "rawequal", "rawget", "rawlen",
+  "rawset", "require", "setfenv", "setmetatable",
+}) do
+  _G[name] = nil
+end
+
+return one

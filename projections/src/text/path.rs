@@ -1,0 +1,33 @@
+//! Names and paths that stay inside the folder that they are joined to, on every system.
+
+use crate::limits::MAX_FILE_NAME_BYTES;
+
+/// Whether `name` can name one file or folder that is not hidden.
+pub fn is_file_name(name: &str) -> bool {
+    let is_special = |c: char| c.is_control() || matches!(c, '/' | '\\') || (cfg!(windows) && "<>:\"|?*".contains(c));
+    (1..=MAX_FILE_NAME_BYTES).contains(&name.len()) && !name.starts_with('.') && !name.contains(is_special)
+}
+
+/// A relative path in its plainest form, with `/` between its parts. `None` if it is absolute or climbs out.
+pub fn inner_path(path: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in path.split(['/', '\\']).filter(|part| !["", "."].contains(part)) {
+        match part {
+            ".." => drop(parts.pop()?),
+            part if part.contains(|c: char| c.is_control() || c == ':') => return None,
+            part => parts.push(part),
+        }
+    }
+    (!parts.is_empty() && !path.starts_with(['/', '\\'])).then(|| parts.join("/"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_path_leaves_its_folder() {
+        assert_eq!(super::inner_path("./a//b/../c\\d").as_deref(), Some("a/c/d"));
+        for path in ["", ".", "/etc/passwd", "a/../../b", "..\\b", "C:/b", "a\0"] {
+            assert_eq!(super::inner_path(path), None, "{path}");
+        }
+    }
+}
