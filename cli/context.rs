@@ -1,7 +1,7 @@
 //! What commands share: the store that they work on, who is running them, and the position that they read.
 
 use std::cell::OnceCell;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
@@ -10,12 +10,14 @@ use relive_projections::{Author, Channel, Error, Micros, Principal, Result, RunI
 
 pub(crate) struct Context {
     store: Option<PathBuf>,
+    /// Where the search for a store starts.
+    start: PathBuf,
     host: OnceCell<Arc<Host>>,
 }
 
 impl Context {
-    pub(crate) fn new(store: Option<PathBuf>) -> Self {
-        Self { store, host: OnceCell::new() }
+    pub(crate) fn new(store: Option<PathBuf>, project: Option<PathBuf>) -> Self {
+        Self { store, start: project.unwrap_or_else(|| ".".into()), host: OnceCell::new() }
     }
 
     /// The place that `--store` names, if it was given.
@@ -24,7 +26,7 @@ impl Context {
     }
 
     pub(crate) fn place(&self) -> Result<Place> {
-        self.given_place()?.map_or_else(|| Place::find(Path::new(".")), Ok)
+        self.given_place()?.map_or_else(|| Place::find(&self.start), Ok)
     }
 
     pub(crate) fn host(&self) -> Result<&Arc<Host>> {
@@ -34,8 +36,22 @@ impl Context {
         }
     }
 
-    /// The store, which must exist.
+    /// The store, which must exist, with the edits to its project's files taken in.
     pub(crate) fn store(&self) -> Result<Arc<Store>> {
+        self.untouched_store()?;
+        self.host()?.ready(false)
+    }
+
+    /// Like [`Context::store`], but a project that has no store is read from its files.
+    pub(crate) fn store_or_project(&self) -> Result<Arc<Store>> {
+        let host = self.host()?;
+        let store = if host.is_mirrored() { host.ready(false) } else { self.store() }?;
+        host.check_metamodel(&store.view()?)?;
+        Ok(store)
+    }
+
+    /// The store as it is, which must exist.
+    pub(crate) fn untouched_store(&self) -> Result<Arc<Store>> {
         let host = self.host()?;
         let Place { folder, reason, .. } = host.place();
         host.store().map_err(|error| match error {
@@ -67,6 +83,10 @@ pub(crate) struct At {
 }
 
 impl At {
+    pub(crate) fn is_given(&self) -> bool {
+        self.at.is_some()
+    }
+
     pub(crate) fn view<'s>(&self, store: &'s Store) -> Result<View<'s>> {
         let head = store.view()?;
         self.at.as_ref().map_or(Ok(head), |when| when.resolve(&head, Micros::now()))

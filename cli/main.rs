@@ -24,6 +24,17 @@ struct Cli {
     #[arg(long, visible_alias = "data-dir", global = true, value_name = "DIR", help_heading = "Global options")]
     store: Option<PathBuf>,
 
+    /// Look for the store from this folder upward, and not from the working folder
+    #[arg(
+        long,
+        env = "RELA_PROJECT",
+        hide_env_values = true,
+        global = true,
+        value_name = "DIR",
+        help_heading = "Global options"
+    )]
+    project: Option<PathBuf>,
+
     /// Print JSON, also on failure
     #[arg(long, global = true, help_heading = "Global options")]
     json: bool,
@@ -57,7 +68,7 @@ fn main() -> ExitCode {
 
     let cli = Cli::parse();
     let mut out = Output::new(cli.json);
-    let result = cli.command.run(&Context::new(cli.store), &mut out);
+    let result = cli.command.run(&Context::new(cli.store, cli.project), &mut out);
     let exit = result.unwrap_or_else(|error| {
         out.error(&error);
         Exit::Found

@@ -147,7 +147,7 @@ impl Output {
         table.add_rows(rows.into_iter().map(|row| {
             row.map(|text| match text.as_str() {
                 "matched" | "ok" => Cell::new(text).fg(comfy_table::Color::Green),
-                "diverged" | "failed" | "denied-write" => Cell::new(text).fg(comfy_table::Color::Red),
+                "diverged" | "failed" | "error" | "denied-write" => Cell::new(text).fg(comfy_table::Color::Red),
                 _ => Cell::new(one_line(&text)),
             })
         }));

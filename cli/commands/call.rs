@@ -44,7 +44,7 @@ impl Call {
         caller.records_reads = false;
         let host = context.host()?;
         let reply = host.call(&caller, tool, arguments);
-        if !host.place().exists() {
+        if !host.place().exists() && !host.is_mirrored() {
             warn(format!("there is no store at {} yet", host.place().folder.display()));
         }
         let (cause, hint) = reply.text.rsplit_once("\nhint: ").unwrap_or((&reply.text, ""));
@@ -97,8 +97,8 @@ fn list(out: &mut Output) -> Exit {
         let Tool { name, description, set, .. } = tool;
         json!({"name": name, "set": set.to_string(), "description": description, "read_only": tool.is_read_only(), "schema": tool.schema()})
     };
-    if !out.as_json(&Tool::all().iter().map(described).collect::<Vec<_>>()) {
-        let rows = Tool::all().iter().map(|tool| [tool.name.into(), tool.set.to_string(), tool.description.into()]);
+    if !out.as_json(&Tool::all().map(described).collect::<Vec<_>>()) {
+        let rows = Tool::all().map(|tool| [tool.name.into(), tool.set.to_string(), tool.description.into()]);
         out.table(["tool", "set", "does"], rows.collect(), "");
     }
     Exit::Fine

@@ -22,7 +22,7 @@ pub(crate) struct Compact {
 
 impl Compact {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
-        let (store, bar) = (context.store()?, progress("packing"));
+        let (store, bar) = (context.untouched_store()?, progress("packing"));
         let done = if self.dry_run { store.log().estimate_compaction(bar) } else { store.log().compact(bar) }?;
         let json = json!({"bytes_before": done.bytes_before, "bytes_after": done.bytes_after, "segments": done.segments, "dry_run": self.dry_run});
         if !out.as_json(&json) {

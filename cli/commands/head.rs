@@ -16,7 +16,7 @@ pub(crate) struct Head {
 
 impl Head {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
-        let store = context.store()?;
+        let store = context.untouched_store()?;
         let seq = self.at.view(&store)?.position();
         store.log().sync(seq)?;
         let head = store.log().head_at(seq)?;

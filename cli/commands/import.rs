@@ -27,11 +27,12 @@ impl Import {
         report.problems.iter().for_each(warn);
         if !out.as_json(&report) {
             out.line(format!(
-                "Imported {} ({}): {} added, {} changed, {} unchanged, {} skipped",
+                "Imported {} ({}): {} added, {} changed, {}{} unchanged, {} skipped",
                 self.path.display(),
                 report.format,
                 report.added,
                 report.changed,
+                if report.removed > 0 { format!("{} removed, ", report.removed) } else { String::new() },
                 report.unchanged,
                 report.skipped
             ));

@@ -21,8 +21,10 @@ macro_rules! commands {
 
 mod audit;
 mod call;
+mod check;
 mod compact;
 mod demo;
+mod export;
 mod head;
 mod import;
 mod init;
@@ -41,6 +43,8 @@ commands! {
     mcp::Mcp,
     call::Call,
     import::Import,
+    export::Export,
+    check::Check,
     status::Status,
     head::Head,
     show::Show,

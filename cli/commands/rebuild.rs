@@ -17,7 +17,7 @@ pub(crate) struct Rebuild {
 
 impl Rebuild {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
-        let mut store = Store::open(context.store()?.folder(), Options::default())?;
+        let mut store = Store::open(context.untouched_store()?.folder(), Options::default())?;
         if !self.check {
             store.clear_cache()?;
             store.fill_cache(&mut progress("rebuilding"))?;

@@ -47,7 +47,7 @@ struct Row {
 
 impl Search {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
-        let store = context.store()?;
+        let store = context.store_or_project()?;
         let view = self.at.view(&store)?;
         let (text, kinds) = (self.words.join(" "), if self.kind.is_empty() { Subject::ALL } else { &self.kind });
         let hits = search(&view, &Query::new(&text, kinds, if self.limit == 0 { usize::MAX } else { self.limit }))?;

@@ -21,7 +21,7 @@ pub(crate) struct Show {
 
 impl Show {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
-        let store = context.store()?;
+        let store = context.store_or_project()?;
         let view = self.at.view(&store)?;
         let found = view.find(&self.id)?;
         let (key, author, written) = (found.thing.key(), view.author_of(found.seq)?, view.time_of(found.seq)?);
@@ -53,6 +53,13 @@ impl Show {
                 }
             }
             Thing::Relation(relation) => parts(out, &relation.properties, &relation.content),
+            Thing::Schema(schema) => {
+                for (path, text) in &schema.files {
+                    out.line("");
+                    out.styled(&[(NAME, path)]);
+                    out.block(text);
+                }
+            }
             other => parts(out, &serde_json::from_value(json!(other)).unwrap_or_default(), ""),
         }
         Ok(Exit::Fine)

@@ -18,13 +18,13 @@ pub(crate) struct Status {
 impl Status {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
         let host = context.host()?;
-        let (place, store) = (host.place(), host.store_or_scratch()?);
+        let (place, store) = (host.place(), host.ready(false)?);
         let view = self.at.view(&store)?;
         let usage = if place.exists() { store.log().usage()? } else { Default::default() };
         let ((entities, relations), runs, digest) = (graph::count(&view)?, runs::count(&view)?, view.state_digest()?);
         let (folder, unfinished) = (place.folder.display().to_string(), store.log().unfinished_bytes()?);
         let json = json!({
-            "store": folder, "reason": place.reason.to_string(), "exists": place.exists(), "seq": view.position(),
+            "store": folder, "reason": place.reason.to_string(), "exists": place.exists(), "mirrored": host.is_mirrored(), "seq": view.position(),
             "entities": entities, "relations": relations, "notes": 0, "runs": runs,
             "bytes": usage.bytes, "reserved_bytes": usage.reserved_bytes, "unfinished_bytes": unfinished,
             "segments": usage.segments, "packed_segments": usage.packed_segments, "state_digest": digest,

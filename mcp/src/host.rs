@@ -1,26 +1,29 @@
-//! A store at work: it is opened when a call needs it, and kept in order while a server runs.
+//! A store at work: it is opened when a call needs it, and kept in step with the files of its project.
 
+use std::io::Write;
+use std::path::Path;
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Instant;
 
 use parking_lot::Mutex;
-use relive_projections::{Error, Options, Result, Store};
+use relive_projections::{Author, Batch, Error, Key, Options, Result, Seq, Store, View};
 use serde_json::Value;
 
-use crate::limits::{CACHE_INTERVAL, UPKEEP_INTERVAL};
-use crate::{Caller, Place, Reply, catalogue};
+use crate::import::{Problem, Report};
+use crate::mirror::Mirror;
+use crate::place::STORE;
+use crate::{Caller, Place, Reply, Scan, catalogue};
 
 /// Runs tool calls against the store at one place. Share one between threads.
 pub struct Host {
     place: Place,
     store: Mutex<Option<Arc<Store>>>,
+    mirror: Mirror,
 }
 
 impl Host {
     /// Touches no file, so that a server can answer its handshake at once.
     pub fn new(place: Place) -> Self {
-        Self { place, store: Mutex::default() }
+        Self { mirror: Mirror::new(place.folder.parent().unwrap_or(&place.folder)), place, store: Mutex::default() }
     }
 
     /// Where its store is.
@@ -67,7 +70,7 @@ impl Host {
         }
     }
 
-    fn opened(&self) -> Option<Arc<Store>> {
+    pub(crate) fn opened(&self) -> Option<Arc<Store>> {
         self.store.lock().clone().filter(|store| !store.is_scratch())
     }
 
@@ -78,52 +81,77 @@ impl Host {
         }
     }
 
-    /// Runs `serve`, and meanwhile syncs the steps of reads and keeps the cache warm. Syncs once more at the end.
-    pub(crate) fn with_upkeep<T>(self: &Arc<Self>, serve: impl FnOnce() -> T) -> Result<T> {
-        let (_syncing, _warming) = (self.every_interval(Self::sync), self.every_interval(Self::warmer()));
-        let served = serve();
-        self.opened().map(|store| store.durable_head()).transpose()?;
-        self.save_cache();
-        Ok(served)
+    /// Where `scripts/` and `output/` are: in the project, or for a store that has none, in the store's own folder.
+    pub(crate) fn project_folder(&self) -> &Path {
+        if self.is_mirrored() || self.place.folder.ends_with(STORE) { self.mirror.root() } else { &self.place.folder }
     }
 
-    /// Runs `task` on a thread of its own until what is returned is dropped. An exit does not wait for it.
-    fn every_interval(self: &Arc<Self>, mut task: impl FnMut(&Self) + Send + 'static) -> mpsc::Sender<()> {
-        let (host, (running, stop)) = (self.clone(), mpsc::channel());
-        std::thread::spawn(move || {
-            task(&host);
-            while stop.recv_timeout(UPKEEP_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                task(&host);
+    pub(crate) fn mirror(&self) -> Option<&Mirror> {
+        Some(&self.mirror).filter(|mirror| mirror.is_on())
+    }
+
+    /// Whether its store sits beside a `metamodel.yaml`, and so mirrors that project's files.
+    pub fn is_mirrored(&self) -> bool {
+        self.mirror.is_on()
+    }
+
+    /// The store, once it has taken in the edits that were made to a project's files while nothing ran. If there is none,
+    /// `creates` makes one, and otherwise a throwaway one stands in.
+    pub fn ready(&self, creates: bool) -> Result<Arc<Store>> {
+        let store = if creates { self.store_or_create() } else { self.store_or_scratch() }?;
+        self.mirror().into_iter().for_each(|mirror| mirror.scan_aloud(&store, true));
+        Ok(store)
+    }
+
+    /// Brings a mirrored project's files and its store into line. Elsewhere it does nothing.
+    pub fn scan(&self, store: &Store, scan: Scan) -> Result<Report> {
+        self.mirror().map_or(Ok(Report::default()), |mirror| mirror.scan(store, scan))
+    }
+
+    /// The files that the last scan could not take in.
+    pub(crate) fn skipped_files(&self) -> Vec<Problem> {
+        self.mirror().map(Mirror::skipped).unwrap_or_default()
+    }
+
+    /// Refuses if this is a project whose metamodel has never been sound, since its files cannot be understood.
+    pub fn check_metamodel(&self, view: &View<'_>) -> Result<()> {
+        match self.skipped_files().first() {
+            Some(Problem { file, line, cause, .. }) if view.version_of(&Key::Schema)?.is_none() => {
+                let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
+                Err(Error::invalid(format!("{file}{line}: {cause}"), "the project cannot be read until that is mended"))
             }
-        });
-        running
-    }
-
-    /// A failure here is met again, and reported, by the next write.
-    fn sync(&self) {
-        if let Some(store) = self.opened() {
-            store.durable_head().ok();
+            _ => Ok(()),
         }
     }
 
-    /// Warms the cache at the start, and then when the log has moved and come to rest.
-    fn warmer() -> impl FnMut(&Self) + Send {
-        let (mut seen, mut warmed, mut since) = (None, None, Instant::now());
-        move |host| {
-            let Ok(store) = host.store() else { return };
-            let head = store.log().head().ok();
-            if head != warmed && (warmed.is_none() || head == seen || since.elapsed() > CACHE_INTERVAL) {
-                store.warm_cache().ok();
-                (warmed, since) = (head, Instant::now());
-            }
-            seen = head;
+    /// Tells of each commit that is made from a project's files.
+    pub(crate) fn file_changes(&self) -> tokio::sync::watch::Receiver<Seq> {
+        self.mirror.imported.subscribe()
+    }
+
+    /// [`Store::write`], keeping a mirrored project's files in step. `target` is a thing that the decision depends on.
+    pub(crate) fn write<T>(
+        &self,
+        store: &Store,
+        author: &Author,
+        target: Option<&Key>,
+        decide: impl FnMut(&View<'_>, &mut Batch<'_>) -> Result<T>,
+    ) -> Result<(T, Vec<Problem>)> {
+        match self.mirror() {
+            Some(mirror) => mirror.write(store, author, target, decide),
+            None => store.write(author, decide).map(|decided| (decided, Vec::new())),
         }
     }
 }
 
+/// Says on standard error what no caller is waiting to hear. Control characters could restyle a terminal.
+pub(crate) fn warn(message: impl std::fmt::Display) {
+    writeln!(std::io::stderr(), "warning: {}", message.to_string().replace(char::is_control, " ")).ok();
+}
+
 fn options() -> Options {
     let mut options = Options::default();
-    options.on_torn_tail = Arc::new(|tail| eprintln!("warning: {tail}"));
+    options.on_torn_tail = Arc::new(|tail| warn(tail));
     options
 }
 

@@ -20,6 +20,7 @@
 //! # }
 //! ```
 
+pub mod export;
 pub mod import;
 pub mod limits;
 pub mod replay;
@@ -28,12 +29,15 @@ pub mod server;
 mod caller;
 mod catalogue;
 mod host;
+mod mirror;
 mod place;
 mod project;
 mod tools;
+mod upkeep;
 
 pub use caller::{Caller, fresh_run, os_user};
 pub use catalogue::{Reply, Set, Tool};
 pub use host::Host;
+pub use mirror::Scan;
 pub use place::{Place, Reason};
 pub use tools::describe;

@@ -28,3 +28,16 @@ pub(crate) const UPKEEP_INTERVAL: Duration = Duration::from_millis(400);
 
 /// A server that is never idle still saves its cache this often.
 pub(crate) const CACHE_INTERVAL: Duration = Duration::from_secs(30);
+
+/// Changes to files are gathered until this long passes without another, and for no longer than the second.
+pub(crate) const DEBOUNCE: Duration = Duration::from_millis(200);
+pub(crate) const LONGEST_BURST: Duration = Duration::from_secs(10);
+
+/// How often files are scanned where they cannot be watched.
+pub(crate) const POLL_INTERVAL: Duration = Duration::from_secs(2);
+
+/// How long a process waits for another's pass of the mirror, which may be importing a whole project.
+pub(crate) const MIRROR_PATIENCE: Duration = Duration::from_secs(120);
+
+/// The most that one script may write under `output/`.
+pub(crate) const MAX_SCRIPT_FILES_BYTES: usize = 512 << 20;

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
+use relive_projections::schema::ROOT_FILE;
 use relive_projections::{Error, Result, Store};
 
-/// The name of a project's store, and of the file that marks a project.
+/// The name of a project's store.
 pub(crate) const STORE: &str = ".relive";
-pub(crate) const METAMODEL: &str = "metamodel.yaml";
 
 /// Where a store is, or would be made.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -63,10 +63,12 @@ impl Place {
         if let Some(folder) = env::var_os("RELIVE_STORE").filter(|folder| !folder.is_empty()) {
             return Ok(Self { reason: Reason::Variable, ..Self::at(folder)? });
         }
-        for folder in absolute(start)?.ancestors() {
+        let start = absolute(start)?;
+        start.metadata().map_err(Error::io("find", &start))?;
+        for folder in start.ancestors() {
             let reason = match () {
                 () if folder.join(STORE).is_dir() => Reason::Nearest,
-                () if folder.join(METAMODEL).is_file() => Reason::Project,
+                () if folder.join(ROOT_FILE).is_file() => Reason::Project,
                 () => continue,
             };
             return Ok(Self { folder: folder.join(STORE), reason });

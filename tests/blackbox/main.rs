@@ -2,14 +2,19 @@
 //!
 //! A test that needs an outside program or sample is ignored, and says what it needs. `.ci/run` provides those.
 
+mod apiary;
 mod client;
 mod sandbox;
 
 mod commands;
 mod damage;
 mod durability;
+mod export;
 mod graph;
 mod import;
+mod lua;
+mod metamodel;
+mod mirror;
 mod past;
 mod protocol;
 mod samples;

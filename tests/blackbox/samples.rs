@@ -5,8 +5,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::client::Client;
-use crate::sandbox::{Sandbox, column, needed};
+use crate::client::{Client, block, json_in};
+use crate::sandbox::{Sandbox, assert_says, column, copy_folder, files, needed};
 
 fn ids_in(node: &Value) -> BTreeSet<String> {
     let below = node["children"].as_array().into_iter().flatten().flat_map(ids_in);
@@ -29,19 +29,77 @@ fn check_walks(client: &mut Client, expected: &Value) {
     }
 }
 
+/// The JSON of an analysis, or `none` where it is a sentence.
+fn findings(client: &mut Client, tool: &str, none: Value) -> Value {
+    let text = client.text(tool, json!({}));
+    if text.starts_with("Found") { json_in(&text) } else { none }
+}
+
+fn check_analyses(client: &mut Client, expected: &Value) {
+    assert_eq!(json!(column(&findings(client, "analyze_orphans", json!([])), "id")), expected["orphans"]);
+    let (found, wanted) = (findings(client, "analyze_cardinality", json!([])), &expected["cardinality_violations"]);
+    assert_eq!(
+        ["entity_id", "relation"].map(|it| column(&found, it)),
+        ["entity_id", "relation"].map(|it| column(wanted, it))
+    );
+    let (found, wanted) = (findings(client, "analyze_validations", json!([])), &expected["rule_violations"]);
+    let fields = ["name", "severity", "violations"];
+    assert_eq!(fields.map(|it| column(&found, it)), fields.map(|it| column(wanted, it)));
+
+    let found = findings(client, "analyze_properties", json!({}));
+    let wanted = expected["property_violations"]["entities"].as_object().unwrap();
+    assert_eq!((found["entities"].as_array().map_or(0, Vec::len), &found["relations"]), (wanted.len(), &Value::Null));
+    for entity in found["entities"].as_array().into_iter().flatten() {
+        let (errors, faults) = (entity["errors"].as_array().unwrap(), &wanted[entity["entity_id"].as_str().unwrap()]);
+        assert_eq!(errors.len(), faults.as_array().unwrap().len());
+        for (error, property) in errors.iter().zip(column(faults, "property")) {
+            assert_says(error.as_str().unwrap(), &[if property == "null" { "prefix" } else { &property }]);
+        }
+    }
+}
+
+fn check_lists(client: &mut Client, expected: &Value) {
+    for (tool, key) in [("list_entity_types", "entities_by_type"), ("list_relation_types", "relations_by_type")] {
+        for r#type in client.json(tool, json!({})).as_array().unwrap() {
+            assert_eq!(
+                r#type["count"],
+                expected[key][r#type["name"].as_str().unwrap()].as_u64().unwrap_or(0),
+                "{type}"
+            );
+        }
+    }
+    for case in expected["where"].as_array().unwrap() {
+        let result = client.result("list_entities", json!({"type": case["type"], "where": case["where"]}));
+        assert_eq!(result["isError"], case["error"].is_string(), "{case}: {result}");
+        if case["error"].is_null() {
+            assert_eq!(json!(column(&json_in(block(&result, 0)), "id")), case["ids"], "{case}");
+        }
+    }
+}
+
 #[test]
 #[ignore = "needs the sample projects, in RELIVE_SAMPLES"]
-fn imported_projects_give_the_expected_counts_traces_and_paths() {
+fn projects_give_every_expected_answer_whether_imported_or_served() {
     for name in ["docs-project", "catalog", "project", "made-up-faulty"] {
-        let (sandbox, project) = (Sandbox::new(), needed("RELIVE_SAMPLES").join("projects").join(name));
+        let project = needed("RELIVE_SAMPLES").join("projects").join(name);
         let expected: Value =
             serde_json::from_slice(&fs::read(project.with_extension("expected.json")).unwrap()).unwrap();
-        sandbox.ok(&["import", project.to_str().unwrap()]);
-        let status = sandbox.json(&["status"]);
-        assert_eq!(
-            (&status["entities"], &status["relations"]),
-            (&expected["entity_count"], &expected["relation_count"])
-        );
-        check_walks(&mut sandbox.serve(&["--max-result-bytes", "0"]), &expected);
+        let (imported, served) = (Sandbox::new(), Sandbox::empty());
+        imported.ok(&["import", project.to_str().unwrap()]);
+        copy_folder(&project, &served.work);
+        for sandbox in [&imported, &served] {
+            let mut client = sandbox.serve(&["--max-result-bytes", "0"]);
+            [check_walks, check_analyses, check_lists].iter().for_each(|check| check(&mut client, &expected));
+            let status = sandbox.json(&["status"]);
+            assert_eq!(
+                (&status["entities"], &status["relations"]),
+                (&expected["entity_count"], &expected["relation_count"])
+            );
+        }
+        for file in files(&project) {
+            assert!(
+                fs::read(served.work.join(file.strip_prefix(&project).unwrap())).unwrap() == fs::read(&file).unwrap()
+            );
+        }
     }
 }

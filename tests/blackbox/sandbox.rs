@@ -133,6 +133,11 @@ impl Sandbox {
         fs::write(path, content).unwrap();
     }
 
+    #[track_caller]
+    pub(crate) fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.work.join(path)).unwrap()
+    }
+
     pub(crate) fn store(&self) -> PathBuf {
         self.work.join(".relive")
     }

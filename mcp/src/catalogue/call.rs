@@ -2,102 +2,113 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use relive_projections::runs::{Effect, Outcome, Step};
-use relive_projections::{Batch, Error, Key, Micros, Result, Store, View};
+use relive_projections::runs::{Effect, Outcome, Part, Step};
+use relive_projections::text::clip;
+use relive_projections::{Batch, Error, Micros, Result, Store, View, When};
 use serde_json::Value;
 
 use super::{Reply, Tool, arguments};
 use crate::host::is_repeatable;
+use crate::import::summarize;
 use crate::limits::RECORD_PATIENCE;
-use crate::{Caller, Host};
+use crate::{Caller, Host, Set};
 
 /// What a handler works with.
 pub(crate) struct Call<'a> {
-    store: &'a Store,
+    pub(crate) store: &'a Store,
     /// The state to read: the head, or where `as_of` points.
     pub(crate) view: View<'a>,
     /// `None` in a replay, which writes nothing.
-    caller: Option<&'a Caller>,
+    pub(super) live: Option<(&'a Host, &'a Caller)>,
     /// The step so far, without its result.
-    step: Step,
-    /// A notice on the arguments that were ignored.
-    ignored: Option<String>,
-    recorded: bool,
+    pub(super) step: Step,
+    pub(super) cap: usize,
+    /// What the caller is told beside whatever the result is.
+    pub(super) notices: Vec<String>,
+    pub(super) is_in_past: bool,
+    pub(super) recorded: bool,
 }
 
 /// Runs a tool for `caller`, and records the step.
 pub(crate) fn call(host: &Host, caller: &Caller, name: &str, arguments: Value) -> Reply {
-    let tool = Tool::find(caller, name);
-    let effect = tool.as_ref().map_or(Effect::Other, |tool| tool.effect);
-    let is_recorded = effect == Effect::Write || caller.records_reads;
-    let called = || {
-        let store = if is_recorded && !caller.read_only { host.store_or_create()? } else { host.store_or_scratch()? };
-        let view = store.view()?;
-        let too_deep = arguments::check_depth(&arguments);
-        let arguments = if too_deep.is_ok() { arguments } else { Value::Null };
-        let name = relive_projections::text::clip(name, 200);
-        let step = Step::new(name, effect, arguments, view.position(), Micros::now(), caller.cap);
-        let mut call = Call { store: &store, view, caller: Some(caller), step, ignored: None, recorded: false };
-        let result = too_deep.and(tool).inspect_err(|_| call.mark_unrepeatable()).and_then(|tool| call.run(tool));
-        Ok(call.finish(result, is_recorded))
+    let too_deep = arguments::check_depth(&arguments).is_err();
+    let attempt = |creates: bool| {
+        let tool = Tool::find(caller, name);
+        let store = host.ready(creates && !caller.read_only)?;
+        let (view, effect) = (store.view()?, tool.as_ref().map_or(Effect::Other, |tool| tool.access.effect()));
+        let kept = if too_deep { Value::Null } else { arguments.clone() };
+        let step = Step::new(clip(name, 200), effect, kept, view.position(), Micros::now(), caller.cap);
+        let mut call = Call::new(&store, view, Some((host, caller)), step);
+        let tool = tool.and_then(|tool| {
+            arguments::check_depth(&arguments)?;
+            if [Set::Graph, Set::Lua].contains(&tool.set) && tool.name != "refresh" {
+                host.check_metamodel(&view)?;
+            }
+            Ok(tool)
+        });
+        let result = tool.inspect_err(|_| call.mark_unrepeatable()).and_then(|tool| call.run(tool));
+        let wants_store = call.step.effect == Effect::Write && store.is_scratch() && !caller.read_only;
+        Ok::<_, Error>((!wants_store).then(|| call.finish(result)))
     };
-    called().unwrap_or_else(|error| Reply::failure(&error))
+    // A caller whose reads leave no step gets a store made only once the call turns out to write.
+    let writes = Tool::named(name).is_some_and(|tool| tool.access.effect() == Effect::Write);
+    let reply = attempt(writes || caller.records_reads).transpose().or_else(|| attempt(true).transpose());
+    reply.expect("a store that was made is no scratch").unwrap_or_else(|error| Reply::failure(&error))
 }
 
 /// What a recorded read gives when it is computed again on `view`, with its own clock and cap.
 pub(crate) fn recompute(store: &Store, view: View<'_>, tool: &Tool, step: &Step) -> Result<Reply> {
-    let mut call = Call { store, view, caller: None, step: step.clone(), ignored: None, recorded: true };
-    call.run(tool).or_else(|error| if is_repeatable(&error) { Ok(Reply::failure(&error)) } else { Err(error) })
+    let result = Call::new(store, view, None, step.clone()).run(tool);
+    result.or_else(|error| if is_repeatable(&error) { Ok(Reply::failure(&error)) } else { Err(error) })
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    fn new(store: &'a Store, view: View<'a>, live: Option<(&'a Host, &'a Caller)>, step: Step) -> Self {
+        Self { store, view, live, cap: step.cap, step, notices: Vec::new(), is_in_past: false, recorded: false }
+    }
+
     pub(crate) fn cap(&self) -> usize {
-        self.step.cap
+        self.cap
     }
 
-    /// Names what a write is for, so that the audit of that thing shows a refusal.
-    pub(crate) fn aim(&mut self, key: impl Into<Key>) {
-        self.step.target = Some(key.into());
+    /// For a result that is made of this many parts, each cut on its own.
+    pub(crate) fn share_cap(&mut self, parts: usize) {
+        self.cap = self.cap.div_ceil(parts);
     }
 
-    /// Commits what `decide` adds to its batch, with this call's step, and returns once that is on disk. `decide` runs
-    /// again if another writer gets in first.
-    pub(crate) fn commit(
-        &mut self,
-        mut decide: impl FnMut(&Self, &View<'_>, &mut Batch<'_>) -> Result<Reply>,
-    ) -> Result<Reply> {
-        let caller = self.caller.expect("replay runs no tool that writes");
-        let reply = self.store.write(&caller.author, |view, batch| {
-            let reply = decide(self, view, batch)?;
-            let mut step = self.step_with(&self.noted(reply.clone()));
-            step.at = view.position();
-            batch.push(step);
-            Ok::<_, Error>(reply)
-        });
-        // After any other failure the store cannot be written, or it is not known whether the step is in it.
-        self.recorded = reply.as_ref().err().is_none_or(|error| !is_refusal(error));
-        reply
+    /// The time that the call takes as now.
+    pub(crate) fn clock(&self) -> Micros {
+        self.step.clock
+    }
+
+    /// The world beyond the log. A result that rests on it cannot be computed again.
+    pub(crate) fn host(&mut self) -> Result<&'a Host> {
+        self.mark_unrepeatable();
+        let outside = || Error::invalid("it needs more than the log", "a replay reads the log alone");
+        self.live.map(|(host, _)| host).ok_or_else(outside)
+    }
+
+    pub(crate) fn go_back(&mut self, when: &When) -> Result<()> {
+        (self.view, self.is_in_past) = (when.resolve(&self.view, self.step.clock)?, true);
+        Ok(())
+    }
+
+    /// Tells the caller which of the project's files the answer does not reflect.
+    pub(crate) fn mention_skipped_files(&mut self) {
+        let host = self.live.map(|(host, _)| host).filter(|_| !self.is_in_past);
+        let notice = host.and_then(|host| summarize(&host.skipped_files()));
+        self.notices.extend(notice.filter(|notice| !self.notices.contains(notice)));
     }
 
     fn run(&mut self, tool: &Tool) -> Result<Reply> {
-        let writes = self.step.effect == Effect::Write;
-        if writes && self.caller.is_none_or(|caller| caller.read_only) {
-            return Err(Error::invalid(
-                format!("{} writes, and this connection is read-only", tool.name),
-                "use one that may write",
-            ));
-        }
         let arguments = arguments::conform(tool, self.step.arguments.clone())?;
         if !arguments.ignored.is_empty() {
             let names = arguments.ignored.iter().take(10).cloned().collect::<Vec<_>>().join(", ");
-            self.ignored = Some(format!("Ignored, because {} takes no such argument: {names}.", tool.name));
+            self.notices.push(format!("Ignored, because {} takes no such argument: {names}.", tool.name));
         }
-        match arguments.as_of {
-            Some(_) if writes => {
-                return Err(Error::invalid("the past cannot be changed, so a write takes no `as_of`", "leave it out"));
-            }
-            Some(when) => self.view = when.resolve(&self.view, self.step.clock)?,
-            None => {}
+        arguments.as_of.map_or(Ok(()), |when| self.go_back(&when))?;
+        if self.step.effect == Effect::Write {
+            self.check_writable()?;
         }
         catch_unwind(AssertUnwindSafe(|| (tool.handler)(self, arguments.value))).unwrap_or_else(|_| {
             self.mark_unrepeatable();
@@ -108,22 +119,25 @@ impl Call<'_> {
         })
     }
 
-    fn mark_unrepeatable(&mut self) {
+    pub(crate) fn mark_unrepeatable(&mut self) {
         if self.step.effect == Effect::Read {
             self.step.effect = Effect::Other;
         }
     }
 
-    fn noted(&self, reply: Reply) -> Reply {
-        self.ignored.iter().fold(reply, Reply::noting)
+    pub(super) fn noted(&self, reply: Reply) -> Reply {
+        self.notices.iter().fold(reply, Reply::noting)
     }
 
-    fn finish(mut self, result: Result<Reply>, is_recorded: bool) -> Reply {
-        if result.as_ref().is_err_and(|error| !is_repeatable(error)) {
-            self.mark_unrepeatable();
+    fn finish(mut self, result: Result<Reply>) -> Reply {
+        match &result {
+            Err(Error::NotFound(_)) => self.mention_skipped_files(),
+            Err(error) if !is_repeatable(error) => self.mark_unrepeatable(),
+            _ => {}
         }
         let reply = self.noted(result.unwrap_or_else(|error| Reply::failure(&error)));
-        let Some(caller) = self.caller.filter(|_| is_recorded && !self.recorded) else { return reply };
+        let is_due = |caller: &Caller| !self.recorded && (caller.records_reads || self.step.effect == Effect::Write);
+        let Some((_, caller)) = self.live.filter(|(_, caller)| is_due(caller)) else { return reply };
         let step = self.step_with(&reply);
         let record = |_: &View<'_>, batch: &mut Batch<'_>| Ok::<_, Error>(batch.push(step.clone()));
         // A refusal may speak of a commit that is not yet on disk, so like every reply to a write it waits for that.
@@ -139,22 +153,15 @@ impl Call<'_> {
         }
     }
 
-    fn step_with(&self, reply: &Reply) -> Step {
+    pub(super) fn step_with(&self, reply: &Reply) -> Step {
         let mut step = self.step.clone();
-        let mut seen = std::collections::HashSet::new();
-        step.served = reply.served.iter().filter(|key| seen.insert(*key)).cloned().collect();
+        if let Part::End(_) = step.part {
+            step.arguments = Value::Null;
+        }
+        step.serve(reply.served.iter().cloned());
         step.target = step.target.filter(|_| reply.failed);
         (step.failed, step.notice, step.result) =
             (reply.failed, reply.notice.clone(), Outcome::Text(reply.text.clone()));
         step
     }
-}
-
-/// Whether a write was turned down with nothing written and the store in order.
-fn is_refusal(error: &Error) -> bool {
-    is_repeatable(error)
-        || matches!(
-            error,
-            Error::Log(relive_log::Error::EventTooLarge { .. } | relive_log::Error::CommitTooLarge { .. })
-        )
 }

@@ -113,6 +113,23 @@ impl Call<'_> {
         Reply::text(heading.to_owned() + &pretty(&shown)).serving(served).noting(notice)
     }
 
+    /// As many of `values` as fit, each on lines of its own. `rest` says how to get the others.
+    pub(crate) fn values(&self, values: &[Value], rest: &str) -> Reply {
+        let mut text = String::new();
+        for (shown, value) in values.iter().enumerate() {
+            let next = pretty(value) + "\n";
+            if !self.fits(text.len() + next.len()) {
+                let cut = Cut { path: "the output".into(), shown: shown.max(1), total: values.len(), unit: "values" };
+                let reply =
+                    if shown == 0 { self.json("", value, Vec::new(), |_| rest.into()) } else { Reply::text(text) };
+                let notice = format!("The result was cut to fit {} bytes: {cut}. {rest}", self.cap());
+                return if cut.shown < cut.total { reply.noting(notice) } else { reply };
+            }
+            text += &next;
+        }
+        Reply::text(text)
+    }
+
     /// An array of as many of `items` as fit, each loaded as it is needed. `rest` is given how many that was.
     pub(crate) fn list<I, T: Serialize>(
         &self,

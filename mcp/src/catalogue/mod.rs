@@ -2,6 +2,7 @@
 
 mod arguments;
 mod call;
+mod commit;
 mod cut;
 mod reply;
 mod schema;

@@ -19,11 +19,29 @@ use crate::{Caller, tools};
 pub enum Set {
     /// Entities, relations and what is computed from them.
     Graph,
+    /// Scripts that run on the graph.
+    Lua,
 }
 
 impl Set {
     /// Every set.
     pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+}
+
+/// What a tool may do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    Read,
+    Write,
+    /// Each call is a read until it writes.
+    Mixed,
+}
+
+impl Access {
+    /// What a call counts as when it starts.
+    pub(super) fn effect(self) -> Effect {
+        if self == Self::Write { Effect::Write } else { Effect::Read }
+    }
 }
 
 type Handler = dyn Fn(&mut Call<'_>, Value) -> Result<Reply> + Send + Sync;
@@ -36,8 +54,9 @@ pub struct Tool {
     pub description: &'static str,
     /// Its family.
     pub set: Set,
-    pub(super) effect: Effect,
+    pub(super) access: Access,
     destructive: bool,
+    listed: bool,
     pub(super) handler: Box<Handler>,
     derive_schema: fn() -> Map<String, Value>,
     schema: OnceLock<Map<String, Value>>,
@@ -61,7 +80,17 @@ impl Tool {
             handler(call, arguments?)
         });
         let (derive_schema, schema) = (schema::flat::<A>, OnceLock::new());
-        Self { name, description, set, effect: Effect::Read, destructive: false, handler, derive_schema, schema }
+        Self {
+            name,
+            description,
+            set,
+            access: Access::Read,
+            destructive: false,
+            listed: true,
+            handler,
+            derive_schema,
+            schema,
+        }
     }
 
     /// A tool that writes, through [`Call::commit`].
@@ -71,7 +100,22 @@ impl Tool {
         handler: fn(&mut Call<'_>, A) -> Result<Reply>,
         description: &'static str,
     ) -> Self {
-        Self { effect: Effect::Write, ..Self::read(set, name, handler, description) }
+        Self { access: Access::Write, ..Self::read(set, name, handler, description) }
+    }
+
+    /// A tool that reads, and may write.
+    pub(crate) fn mixed<A: DeserializeOwned + JsonSchema + 'static>(
+        set: Set,
+        name: &'static str,
+        handler: fn(&mut Call<'_>, A) -> Result<Reply>,
+        description: &'static str,
+    ) -> Self {
+        Self { access: Access::Mixed, ..Self::read(set, name, handler, description) }
+    }
+
+    /// Marks what a client reaches by another method than a tool call.
+    pub(crate) fn unlisted(self) -> Self {
+        Self { listed: false, ..self }
     }
 
     /// Marks a write that can overwrite or remove what is there.
@@ -80,8 +124,8 @@ impl Tool {
     }
 
     /// Every tool, in the order in which they are listed.
-    pub fn all() -> &'static [Self] {
-        &ALL
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        ALL.iter().filter(|tool| tool.listed)
     }
 
     pub(crate) fn named(name: &str) -> Option<&'static Self> {
@@ -91,7 +135,7 @@ impl Tool {
     /// The tool that `caller` means, if its set is on.
     pub(super) fn find(caller: &Caller, name: &str) -> Result<&'static Self> {
         let tool = Self::named(name).ok_or_else(|| {
-            let names: Vec<_> = ALL.iter().filter(|tool| tool.is_offered(caller)).map(|tool| tool.name).collect();
+            let names: Vec<_> = Self::all().filter(|tool| tool.is_offered(caller)).map(|tool| tool.name).collect();
             let hint = did_you_mean(name, &names).unwrap_or_else(|| format!("the tools are {}", names.join(", ")));
             Error::not_found(format!("there is no tool {}", quote(name)), hint)
         })?;
@@ -109,11 +153,11 @@ impl Tool {
 
     /// Whether it never changes what is stored.
     pub fn is_read_only(&self) -> bool {
-        self.effect != Effect::Write
+        self.access == Access::Read
     }
 
     fn can_read(&self) -> bool {
-        self.is_read_only()
+        self.access != Access::Write
     }
 
     /// Whether it can overwrite or remove what is stored. The past is kept even so.

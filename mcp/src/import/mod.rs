@@ -8,14 +8,14 @@ mod things;
 use std::fmt;
 use std::path::Path;
 
-use relive_projections::text::Fault;
-use relive_projections::{Author, Error, Result};
+use relive_projections::text::{Fault, clip};
+use relive_projections::{Author, Error, Key, Result};
 use serde::Serialize;
 
 pub(crate) use things::Sourced;
 
 use crate::limits::MAX_IMPORT_BYTES;
-use crate::{Host, project};
+use crate::{Host, Scan, project};
 
 /// What an import did.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -27,6 +27,8 @@ pub struct Report {
     pub added: usize,
     /// How many got a new version.
     pub changed: usize,
+    /// How many were deleted, since their mirrored files were.
+    pub removed: usize,
     /// How many were already there.
     pub unchanged: usize,
     /// How many files or records were left out. Each is among the problems.
@@ -36,7 +38,7 @@ pub struct Report {
 }
 
 /// Something wrong with a part of a source.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Problem {
     /// The file.
@@ -57,7 +59,27 @@ impl fmt::Display for Problem {
     }
 }
 
+impl Problem {
+    pub(crate) fn of_error(what: &str, error: &Error) -> Self {
+        Self { file: what.into(), line: None, cause: format!("{error}; {}", error.hint()), skipped: true }
+    }
+}
+
+/// A notice that names the worst few of `problems`, if there are any.
+pub(crate) fn summarize(problems: &[Problem]) -> Option<String> {
+    const NAMED: usize = 8;
+    let (skipped, taken): (Vec<_>, Vec<_>) = problems.iter().partition(|problem| problem.skipped);
+    let mut lines: Vec<_> =
+        skipped.iter().chain(&taken).take(NAMED).map(|it| clip(&it.to_string(), 500).to_owned()).collect();
+    lines.extend((problems.len() > NAMED).then(|| format!("`relive check` lists {} more.", problems.len() - NAMED)));
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
 impl Report {
+    pub(crate) fn of(format: &'static str) -> Self {
+        Self { format, ..Self::default() }
+    }
+
     pub(crate) fn skip(&mut self, file: &str, fault: Fault) {
         self.skipped += 1;
         self.problems.push(Problem { file: file.into(), line: fault.line, cause: fault.cause, skipped: true });
@@ -77,11 +99,17 @@ pub fn import(host: &Host, author: &Author, path: &Path, progress: &mut dyn FnMu
     let name = path.display().to_string();
     let unknown = |cause: &str| Error::invalid(format!("{name} {cause}"), SOURCES);
     let things = if path.metadata().map_err(Error::io("read", path))?.is_dir() {
+        if !project::is_project(path) {
+            return Err(unknown("has no entities/ or relations/ folder"));
+        } else if host.is_mirrored() && path.canonicalize().ok() == host.project_folder().canonicalize().ok() {
+            return host.scan(&*host.store_or_create()?, Scan::Forced);
+        }
         report.format = "markdown project";
-        project::read(
-            &project::root_of(path).ok_or_else(|| unknown("has no entities/ or relations/ folder"))?,
-            &mut report,
-        )?
+        let mut things = project::read(path, &mut report)?;
+        if host.is_mirrored() && things.first().is_some_and(|first| first.thing.key() == Key::Schema) {
+            report.skip(&things.remove(0).file, Fault::new("this store's project has a metamodel of its own"));
+        }
+        things
     } else {
         let (text, warning) =
             project::read_text(path, MAX_IMPORT_BYTES).map_err(|fault| unknown(&format!("cannot be read: {fault}")))?;
@@ -96,8 +124,8 @@ pub fn import(host: &Host, author: &Author, path: &Path, progress: &mut dyn FnMu
         report.format = "graph in JSON";
         graph_json::read(&name, records, &mut report)
     };
-    let store = host.store_or_create()?;
-    things::commit(&store, author, &things, &mut report, progress)?;
+    let store = host.ready(true)?;
+    things::commit(host, &store, author, &things, &mut report, progress)?;
     store.fill_cache(progress).ok();
     Ok(report)
 }

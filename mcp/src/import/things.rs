@@ -4,6 +4,7 @@ use relive_projections::text::{Fault, count};
 use relive_projections::{Author, Change, Error, Event, Result, Store, Thing, View};
 
 use super::Report;
+use crate::Host;
 use crate::limits::IMPORT_COMMIT_THINGS;
 
 /// What the versions of an import give as their cause.
@@ -26,6 +27,7 @@ enum Fate {
 }
 
 pub(super) fn commit(
+    host: &Host,
     store: &Store,
     author: &Author,
     things: &[Sourced],
@@ -34,7 +36,7 @@ pub(super) fn commit(
 ) -> Result<()> {
     let (mut done, mut overtaken) = (0, 0);
     for chunk in things.chunks(IMPORT_COMMIT_THINGS) {
-        let fates = store.write(author, |view, batch| {
+        let (fates, problems) = host.write(store, author, None, |view, batch| {
             let fates = chunk.iter().map(|sourced| match decide(view, &sourced.thing) {
                 Ok((fate, event)) => {
                     batch.extend(event);
@@ -45,8 +47,15 @@ pub(super) fn commit(
             });
             fates.collect::<Result<Vec<_>>>()
         })?;
-        for (fate, Sourced { file, line, .. }) in fates.into_iter().zip(chunk) {
+        report.problems.extend(problems);
+        for (fate, Sourced { file, line, thing }) in fates.into_iter().zip(chunk) {
             match fate {
+                // The counts are of entities and relations.
+                Fate::Added | Fate::Changed if matches!(thing, Thing::Schema(_)) => {
+                    report
+                        .warn(file, Fault::new("it is now the metamodel of this store, and governs every later write"));
+                }
+                Fate::Unchanged if matches!(thing, Thing::Schema(_)) => {}
                 Fate::Added => report.added += 1,
                 Fate::Changed => report.changed += 1,
                 Fate::Unchanged => report.unchanged += 1,

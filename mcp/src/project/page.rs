@@ -2,8 +2,10 @@
 
 use indexmap::IndexMap;
 use relive_projections::graph::{Entity, Relation, Triple};
-use relive_projections::text::{Fault, Page, quote};
-use serde_json::Value;
+use relive_projections::schema::Metamodel;
+use relive_projections::text::{Fault, Page, decode, quote};
+use relive_projections::{Key, Thing};
+use serde_json::{Value, json};
 
 type Front = IndexMap<String, Value>;
 
@@ -30,16 +32,43 @@ fn expect(front: &mut Front, key: &str, by_path: &str, warnings: &mut Vec<Fault>
     }
 }
 
-pub(super) fn entity(id: &str, text: &str, warnings: &mut Vec<Fault>) -> Result<Entity, Fault> {
+/// The thing that the file at `path` holds, which [`list`](super::list) gave for `key`.
+pub(crate) fn parse(
+    key: &Key,
+    path: &str,
+    bytes: &[u8],
+    model: Option<&Metamodel>,
+    warnings: &mut Vec<Fault>,
+) -> Result<Thing, Fault> {
+    let (text, warning) = decode(bytes)?;
+    warnings.extend(warning);
+    if let Key::Relation(triple) = key {
+        return relation((**triple).clone(), &text, warnings).map(Thing::from);
+    }
+    let types =
+        model.iter().flat_map(|model| &model.entities).filter(|(_, it)| path.split('/').nth(1) == Some(&it.folder));
+    entity(&key.to_string(), &types.map(|(name, _)| name.as_str()).collect::<Vec<_>>(), &text, warnings)
+        .map(Thing::from)
+}
+
+/// `types` are those that its folder is for.
+fn entity(id: &str, types: &[&str], text: &str, warnings: &mut Vec<Fault>) -> Result<Entity, Fault> {
     let (mut front, body) = split(text)?;
     expect(&mut front, "id", id, warnings);
-    let r#type = take_name(&mut front, "type").ok_or_else(|| Fault::new("its front matter has no `type`; add one"))?;
+    let claimed = types.iter().find(|name| front.get("type").is_some_and(|claimed| claimed == **name));
+    let r#type = match claimed.or(types.first()) {
+        Some(by_path) => {
+            expect(&mut front, "type", by_path, warnings);
+            by_path.to_string()
+        }
+        None => take_name(&mut front, "type").ok_or_else(|| Fault::new("its front matter has no `type`; add one"))?,
+    };
     let mut entity = Entity::new(id, &r#type);
     (entity.properties, entity.content) = (front.into_iter().collect(), body);
     Ok(entity)
 }
 
-pub(super) fn relation(triple: Triple, text: &str, warnings: &mut Vec<Fault>) -> Result<Relation, Fault> {
+fn relation(triple: Triple, text: &str, warnings: &mut Vec<Fault>) -> Result<Relation, Fault> {
     let (mut front, body) = split(text)?;
     if !front.contains_key("relation") && front.get("type").is_some_and(|r#type| r#type == &*triple.relation) {
         front.shift_remove("type");
@@ -51,4 +80,58 @@ pub(super) fn relation(triple: Triple, text: &str, warnings: &mut Vec<Fault>) ->
     let mut relation = Relation::from(triple);
     (relation.properties, relation.content) = (front.into_iter().collect(), body);
     Ok(relation)
+}
+
+/// The text of a file: what names the thing, its declared properties in their order, the rest by name, and its body.
+pub(crate) fn render(thing: &Thing, model: &Metamodel) -> String {
+    let (names, declared, properties, body) = match thing {
+        Thing::Entity(it) => {
+            let declared = model.entities.get(&it.r#type).map(|r#type| &r#type.properties);
+            (vec![("id", json!(it.id)), ("type", json!(it.r#type))], declared, &it.properties, &it.content)
+        }
+        Thing::Relation(it) => {
+            let declared = model.relations.get(&*it.relation).map(|r#type| &r#type.properties);
+            let names = vec![("from", json!(it.from)), ("relation", json!(it.relation)), ("to", json!(it.to))];
+            (names, declared, &it.properties, &it.content)
+        }
+        _ => return String::new(),
+    };
+    let mut front: Front = names.into_iter().map(|(name, value)| (name.into(), value)).collect();
+    let declared = declared.into_iter().flat_map(IndexMap::keys).filter_map(|name| properties.get_key_value(name));
+    for (name, value) in declared.chain(properties) {
+        front.entry(name.clone()).or_insert_with(|| value.clone());
+    }
+    let yaml: String = front.iter().map(|(name, value)| line(name, value)).collect();
+    if body.is_empty() { format!("---\n{yaml}---\n") } else { format!("---\n{yaml}---\n\n{body}\n") }
+}
+
+/// In YAML's usual style where that reads back the same, and else as JSON, which is YAML too.
+fn line(name: &str, value: &Value) -> String {
+    let entry = Front::from([(name.to_owned(), value.clone())]);
+    let reads_back =
+        |yaml: &String| Page::parse(&format!("---\n{yaml}---\n")).is_ok_and(|page| page.front.as_ref() == Some(&entry));
+    yaml_serde::to_string(&entry)
+        .ok()
+        .filter(|yaml| !yaml.contains("\n..."))
+        .filter(reads_back)
+        .unwrap_or_else(|| format!("{}: {value}\n", json!(name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_reads_back_as_the_thing_that_it_was_written_from() {
+        let mut entity = Entity::new("007", "hive");
+        let properties = json!({"code": "012", "no": "no", "n": 3.5, "big": 1e21, "list": [1, "1", {"a": null}], "empty": "",
+            "lines": "a\n---\n<<<<<<< b\n\n", "odd: key": " x\u{85}\r\ty ", "<<": "merge", "date": "2025-04-02", "true": "true"});
+        entity.properties = serde_json::from_value(properties).unwrap();
+        for body in ["", "one", "\n\ntwo\n---\nthree\n"] {
+            entity.content = body.into();
+            let thing = Thing::from(entity.clone());
+            let text = render(&thing, &Metamodel::default());
+            assert_eq!(parse(&thing.key(), "", text.as_bytes(), None, &mut Vec::new()), Ok(thing), "{text}");
+        }
+    }
 }

@@ -4,15 +4,25 @@ use std::sync::Arc;
 
 use relive_projections::{Author, Principal, Result, RunId};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+    self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
+    GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult, ListResourceTemplatesResult,
+    ListResourcesResult, ListToolsResult, PaginatedRequestParams, PromptArgument, PromptMessage,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ResourceContents, ServerCapabilities,
+    ServerConfig, SubscriptionFilter, ToolAnnotations,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::RwLock;
 
-use crate::{Caller, Host, Reply, Tool};
+use crate::tools::prompts::{self, PROMPTS};
+use crate::tools::resources::{self, RESOURCES};
+use crate::{Caller, Host, Reply, Set, Tool};
+
+type Request = RequestContext<RoleServer>;
+type Page = Option<PaginatedRequestParams>;
+
+const JSON: &str = "application/json";
 
 /// The key of `_meta` that names a call's run.
 const RUN_KEY: &str = "relive/run";
@@ -36,7 +46,7 @@ impl Handler {
     }
 
     /// The agent is the one that the server was given, or else the client's own name.
-    fn caller(&self, context: &RequestContext<RoleServer>) -> Result<Caller> {
+    fn caller(&self, context: &Request) -> Result<Caller> {
         let Author { principal, run, .. } = &self.caller.author;
         let client = || context.client_info().map(|client| client.name).filter(|name| !name.trim().is_empty());
         let agent = principal.agent.clone().or_else(client);
@@ -48,44 +58,128 @@ impl Handler {
         let author = Author::new(Principal::new(&principal.user, principal.tool, agent.as_deref())?, run);
         Ok(Caller { author, ..self.caller.clone() })
     }
+
+    async fn call(&self, tool: String, arguments: Value, context: &Request) -> Result<Reply, ErrorData> {
+        let _in_progress = self.calls.clone();
+        let caller = match self.caller(context) {
+            Ok(caller) => caller,
+            Err(error) => return Ok(Reply::failure(&error)),
+        };
+        let _turn = match Tool::named(&tool) {
+            Some(tool) if !tool.is_read_only() => (None, Some(self.turn.write().await)),
+            _ => (Some(self.turn.read().await), None),
+        };
+        let host = self.host.clone();
+        let called = tokio::task::spawn_blocking(move || host.call(&caller, &tool, arguments)).await;
+        called.map_err(|fault| ErrorData::internal_error(fault.to_string(), None))
+    }
+
+    /// The resources and prompts belong to the graph's set.
+    fn offered<T>(&self, items: impl IntoIterator<Item = T>) -> Vec<T> {
+        items.into_iter().filter(|_| self.caller.sets.contains(&Set::Graph)).collect()
+    }
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
+        let capabilities = capabilities.enable_prompts().enable_prompts_list_changed();
+        ServerConfig::new(capabilities.enable_resources().enable_resources_list_changed().build())
             .with_server_info(Implementation::new("relive", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
     }
 
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
-        let tools = Tool::all().iter().filter(|tool| tool.is_offered(&self.caller)).map(|tool| {
+    async fn list_tools(&self, _: Page, _: Request) -> Result<ListToolsResult, ErrorData> {
+        let tools = Tool::all().filter(|tool| tool.is_offered(&self.caller)).map(|tool| {
             let hints = ToolAnnotations::new().read_only(tool.is_read_only()).destructive(tool.is_destructive());
-            rmcp::model::Tool::new(tool.name, tool.description, tool.schema().clone()).with_annotations(hints)
+            model::Tool::new(tool.name, tool.description, tool.schema().clone()).with_annotations(hints)
         });
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
-    async fn call_tool(
+    async fn call_tool(&self, request: CallToolRequestParams, context: Request) -> Result<CallToolResponse, ErrorData> {
+        let arguments = Value::Object(request.arguments.unwrap_or_default());
+        Ok(result(self.call(request.name.into(), arguments, &context).await?).into())
+    }
+
+    async fn list_resources(&self, _: Page, _: Request) -> Result<ListResourcesResult, ErrorData> {
+        let plain = RESOURCES.into_iter().filter(|(uri, ..)| !uri.contains('{'));
+        let plain = plain
+            .map(|(uri, name, about)| model::Resource::new(uri, name).with_description(about).with_mime_type(JSON));
+        Ok(ListResourcesResult::with_all_items(self.offered(plain)))
+    }
+
+    async fn list_resource_templates(&self, _: Page, _: Request) -> Result<ListResourceTemplatesResult, ErrorData> {
+        let templates = RESOURCES.into_iter().filter(|(uri, ..)| uri.contains('{')).map(|(uri, name, about)| {
+            model::ResourceTemplate::new(uri, name).with_description(about).with_mime_type(JSON)
+        });
+        Ok(ListResourceTemplatesResult::with_all_items(self.offered(templates)))
+    }
+
+    async fn read_resource(
         &self,
-        request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let _in_progress = self.calls.clone();
-        let caller = match self.caller(&context) {
-            Ok(caller) => caller,
-            Err(error) => return Ok(result(Reply::failure(&error)).into()),
+        request: ReadResourceRequestParams,
+        context: Request,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let reply = self.call(resources::READ.into(), json!({"uri": request.uri}), &context).await?;
+        if reply.failed {
+            return Err(ErrorData::resource_not_found(reply.text, None));
+        }
+        let parts = [Some((reply.text, JSON)), reply.notice.map(|notice| (notice, "text/plain"))].into_iter().flatten();
+        let parts = parts.map(|(text, kind)| ResourceContents::text(text, &request.uri).with_mime_type(kind));
+        Ok(ReadResourceResult::new(parts.collect()).into())
+    }
+
+    async fn list_prompts(&self, _: Page, _: Request) -> Result<ListPromptsResult, ErrorData> {
+        let prompts = PROMPTS.iter().map(|prompt| {
+            let arguments =
+                prompt.argument.into_iter().chain([("as_of", "Read the past: a seq, a time or RUN:STEP", false)]);
+            let arguments = arguments.map(|(name, about, required)| {
+                PromptArgument::new(name).with_description(about).with_required(required)
+            });
+            model::Prompt::new(prompt.name, Some(prompt.description), Some(arguments.collect()))
+        });
+        Ok(ListPromptsResult::with_all_items(self.offered(prompts)))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        context: Request,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let mut arguments = request.arguments.unwrap_or_default();
+        arguments.insert("name".into(), request.name.as_str().into());
+        let reply = self.call(prompts::GET.into(), arguments.into(), &context).await?;
+        let Some(prompt) = PROMPTS.iter().find(|prompt| prompt.name == request.name && !reply.failed) else {
+            return Err(ErrorData::invalid_params(reply.text, None));
         };
-        let _turn = match Tool::named(&request.name) {
-            Some(tool) if !tool.is_read_only() => (None, Some(self.turn.write().await)),
-            _ => (Some(self.turn.read().await), None),
-        };
-        let (host, arguments) = (self.host.clone(), Value::Object(request.arguments.unwrap_or_default()));
-        let called = tokio::task::spawn_blocking(move || host.call(&caller, &request.name, arguments)).await;
-        called.map(|reply| result(reply).into()).map_err(|fault| ErrorData::internal_error(fault.to_string(), None))
+        let message = PromptMessage::new_text(model::Role::User, reply.text);
+        Ok(GetPromptResult::new(vec![message]).with_description(prompt.description).into())
+    }
+
+    /// After a handshake, a client is told of changes unasked.
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let mut changes = self.host.file_changes();
+        tokio::spawn(async move {
+            while changes.changed().await.is_ok() && context.peer.notify_resource_list_changed().await.is_ok() {}
+        });
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        let mut accepted = requested.clone();
+        accepted.resource_subscriptions = None;
+        Some(accepted)
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let (mut changes, is_wanted) =
+            (self.host.file_changes(), context.accepted().resources_list_changed == Some(true));
+        loop {
+            tokio::select! {
+                () = context.cancelled() => return Ok(()),
+                Ok(()) = changes.changed(), if is_wanted => drop(context.sink().notify_resource_list_changed().await),
+            }
+        }
     }
 }
 

@@ -22,6 +22,7 @@ pub fn serve_stdio(host: &Arc<Host>, caller: Caller) -> Result<()> {
     let runtime = runtime.map_err(Error::io("start", "the server"))?;
     let (output, lines) = blocking::channel();
     let writer = std::thread::spawn(move || write_lines(&lines));
+    let creates = !caller.read_only;
     let handler = Handler::new(host.clone(), caller);
     let transport = Stdio::new(output.clone(), Arc::downgrade(&handler.calls));
     let serve = async {
@@ -31,7 +32,7 @@ pub fn serve_stdio(host: &Arc<Host>, caller: Caller) -> Result<()> {
             Err(error) => Err(io::Error::other(error)),
         }
     };
-    let served = host.with_upkeep(|| {
+    let served = host.with_upkeep(creates, || {
         let served = runtime.block_on(async {
             tokio::select! {
                 served = serve => served.map(|()| true),

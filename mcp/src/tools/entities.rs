@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use relive_projections::graph::{self, Entity, EntityId, EntityPatch, Filter, NewEntity, Properties, Summary};
+use relive_projections::schema::{self, Flaw};
 use relive_projections::search::{self, Query};
 use relive_projections::{Key, Result, Seq, Subject, View};
 use schemars::JsonSchema;
@@ -39,6 +40,7 @@ pub(super) fn tools() -> Vec<Tool> {
             .destructive(),
         Tool::write(Graph, "delete_entity", delete, "Delete an entity. Its history stays readable with as_of.")
             .destructive(),
+        Tool::write(Graph, "rename_entity", rename, "Give an entity another id. Its relations and history follow it."),
     ]
 }
 
@@ -54,6 +56,7 @@ struct List {
 }
 
 fn list(call: &mut Call<'_>, args: List) -> Result<Reply> {
+    call.mention_skipped_files();
     let filter = given(&args.r#where).map(Filter::parse).transpose()?;
     let all = graph::entities(&call.view, given(&args.r#type), filter.as_ref())?;
     let (start, listed) = page(&all, args.offset, args.limit);
@@ -99,8 +102,12 @@ struct Show {
 }
 
 fn show(call: &mut Call<'_>, args: Show) -> Result<Reply> {
-    let mut found = graph::entity(&call.view, &args.id)?;
-    let start = positive(args.content_offset).unwrap_or(0);
+    whole(call, &args.id, positive(args.content_offset).unwrap_or(0))
+}
+
+/// The entity with its relations, and its body from the character `start` on.
+pub(super) fn whole(call: &Call<'_>, id: &str, start: usize) -> Result<Reply> {
+    let mut found = graph::entity(&call.view, id)?;
     if start > 0 {
         found.thing.content = found.thing.content.chars().skip(start).collect();
     }
@@ -179,7 +186,7 @@ struct Create {
     /// The markdown body
     #[serde(default)]
     content: String,
-    /// Generated if left out
+    /// Generated if left out. Under a metamodel, give it only for a type whose id_type is manual
     #[serde(default)]
     id: String,
 }
@@ -194,9 +201,23 @@ fn create(call: &mut Call<'_>, args: Create) -> Result<Reply> {
         let version = graph::create(view, &new)?;
         let entity = version.thing.clone();
         let shown = Shown { entity: &entity, relations: Relations::default(), seq: batch.push(version) };
-        let heading = format!("Created {} {}\n\n", entity.r#type, entity.id);
+        let heading = format!("{}Created {} {}\n\n", warnings(view, &entity)?, entity.r#type, entity.id);
         Ok(call.json(&heading, &shown, Vec::new(), stored_whole))
     })
+}
+
+/// How the entity's properties depart from its type.
+pub(super) fn flaws(view: &View<'_>, entity: &Entity) -> Result<Vec<Flaw>> {
+    let flaws = schema::metamodel(view)?.map(|model| model.entity_flaws(entity)).into_iter().flatten();
+    Ok(flaws.filter(|flaw| flaw.property.is_some()).collect())
+}
+
+/// The block that the result of a write starts with, if there are flaws.
+fn warnings(view: &View<'_>, entity: &Entity) -> Result<String> {
+    let flaws = flaws(view, entity)?;
+    let lines: String =
+        flaws.iter().map(|flaw| format!("  {}: {} ({})\n", flaw.code(), flaw.detail, flaw.path())).collect();
+    Ok(if flaws.is_empty() { lines } else { format!("WARNINGS ({}):\n{lines}---\n", flaws.len()) })
 }
 
 fn stored_whole(cuts: &[Cut]) -> String {
@@ -227,7 +248,8 @@ fn update(call: &mut Call<'_>, args: Update) -> Result<Reply> {
         let (after, version) = graph::update(view, &args.id, &patch)?;
         let seq = version.map_or(after.seq, |version| batch.push(version));
         let (shown, served) = Shown::with_relations(view, &after.thing, seq)?;
-        Ok(call.json(&format!("Updated {}\n\n", after.thing.id), &shown, served, stored_whole))
+        let heading = format!("{}Updated {}\n\n", warnings(view, &after.thing)?, after.thing.id);
+        Ok(call.json(&heading, &shown, served, stored_whole))
     })
 }
 
@@ -252,5 +274,23 @@ fn delete(call: &mut Call<'_>, args: Delete) -> Result<Reply> {
         } else {
             format!("Deleted {id} and {relations} relation(s)")
         }))
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Rename {
+    id: String,
+    new_id: String,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+fn rename(call: &mut Call<'_>, args: Rename) -> Result<Reply> {
+    call.aim(EntityId::from(args.id.trim()));
+    call.commit(|_, view, batch| {
+        let (id, relations, events) = graph::rename(view, &args.id, &args.new_id)?;
+        batch.extend(events.into_iter().filter(|_| !args.dry_run));
+        let verb = if args.dry_run { "Dry run: would rename" } else { "Renamed" };
+        Ok(Reply::text(format!("{verb} {id} to {} ({relations} relation(s) rewritten)", args.new_id.trim())))
     })
 }

@@ -1,7 +1,14 @@
 //! The tools. Each is a type for its arguments, whose comments become its schema, and a thin handler.
 
+pub(crate) mod prompts;
+pub(crate) mod resources;
+
+mod analyses;
 mod entities;
+mod lua;
+mod project;
 mod relations;
+mod schema;
 mod tracing;
 
 use relive_projections::{Found, Result, Thing, View};
@@ -23,8 +30,14 @@ pub fn describe(view: &View<'_>, found: &Found<Thing>) -> Result<Value> {
 }
 
 pub(crate) fn all() -> Vec<Tool> {
-    [entities::tools(), relations::tools(), tracing::tools()].into_iter().flatten().collect()
+    let graph = [entities::tools, relations::tools, tracing::tools, analyses::tools, schema::tools, project::tools];
+    let others = [resources::tools, prompts::tools, lua::tools];
+    graph.into_iter().chain(others).flat_map(|tools| tools()).collect()
 }
+
+/// The arguments of a tool that takes none.
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Nothing {}
 
 /// A count that is 0 or less when there is none.
 fn positive(count: Option<i64>) -> Option<usize> {

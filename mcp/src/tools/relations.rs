@@ -33,6 +33,7 @@ struct List {
 }
 
 fn list(call: &mut Call<'_>, args: List) -> Result<Reply> {
+    call.mention_skipped_files();
     let all = graph::relations(&call.view, given(&args.from), given(&args.r#type), given(&args.to))?;
     let (start, listed) = page(&all, args.offset, args.limit);
     let load = |(triple, _): &(Triple, Seq)| {

@@ -37,15 +37,15 @@ struct Trace {
 }
 
 fn trace_from(call: &mut Call<'_>, args: Trace) -> Result<Reply> {
-    trace(call, &args, Direction::Both)
+    trace(call, &args.id, positive(args.max_depth), Direction::Both)
 }
 
 fn trace_to(call: &mut Call<'_>, args: Trace) -> Result<Reply> {
-    trace(call, &args, Direction::Incoming)
+    trace(call, &args.id, positive(args.max_depth), Direction::Incoming)
 }
 
-fn trace(call: &Call<'_>, args: &Trace, direction: Direction) -> Result<Reply> {
-    let trace = graph::trace(&call.view, &args.id, direction, positive(args.max_depth))?;
+pub(super) fn trace(call: &Call<'_>, id: &str, max_depth: Option<usize>, direction: Direction) -> Result<Reply> {
+    let trace = graph::trace(&call.view, id, direction, max_depth)?;
     let shown = call.most_that_fit(trace.nodes(), |nodes| Ok(pretty(&trace.tree(&call.view, nodes)?).len()))?.max(1);
     let mut reply =
         call.json("", &trace.tree(&call.view, shown)?, trace.keys(shown), |_| "show_entity has the rest.".into());

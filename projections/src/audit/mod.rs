@@ -4,6 +4,6 @@ mod query;
 mod record;
 mod state;
 
-pub use query::{Query, select};
+pub use query::{Query, select, writes_since};
 pub use record::{Action, Op, Record, Target};
 pub(crate) use state::State;

@@ -1,8 +1,8 @@
 //! Picking records by intersecting the audit's lists. No event is read until a record is loaded.
 
-use super::{Op, State};
+use super::{Op, Record, State};
 use crate::version::up_to;
-use crate::{Author, Channel, Key, Result, Seq, View};
+use crate::{Author, Change, Channel, Key, Result, Seq, View};
 
 /// Which records are wanted. All the conditions that are set must hold.
 #[derive(Debug, Clone, Default)]
@@ -69,12 +69,25 @@ pub fn select(view: &View<'_>, query: &Query) -> Result<Vec<Seq>> {
     Ok(seqs)
 }
 
+/// The record of each write after the position `since`. It reads those events, and loads no index.
+pub fn writes_since(view: &View<'_>, since: Seq) -> Result<Vec<Record>> {
+    let mut records = Vec::new();
+    for (_, seq) in view.changed_since(since)? {
+        if !matches!(view.change(seq)?, Change::RenamedTo { .. }) {
+            records.push(Record::load(view, seq)?);
+        }
+    }
+    Ok(records)
+}
+
 /// Each key that `id` may mean or was renamed from, with the last seq at which it did.
 fn names(view: &View<'_>, id: &str) -> Result<Vec<(Key, Seq)>> {
     let mut names = Vec::new();
     for key in Key::readings(id) {
         let lineage = view.lineage(&key)?;
-        names.extend(lineage.windows(2).filter(|pair| pair[0].0 != pair[1].0).map(|pair| (pair[0].0.clone(), pair[1].1)));
+        names.extend(
+            lineage.windows(2).filter(|pair| pair[0].0 != pair[1].0).map(|pair| (pair[0].0.clone(), pair[1].1)),
+        );
         names.push((key, view.position()));
     }
     Ok(names)

@@ -14,9 +14,9 @@ pub fn orphans(view: &View<'_>, r#type: Option<&str>) -> Result<Vec<Listed>> {
     let wanted = r#type.map(|name| query::type_named(view, name)).transpose()?;
     let (state, position) = (view.projection::<State>()?, view.position());
     let linked: HashSet<_> = state.relations(position).flat_map(|(edge, _)| [edge.from, edge.to]).collect();
-    let alone = state.entities(position).filter(|(id, r#type, _)| {
-        wanted.as_ref().is_none_or(|wanted| wanted == r#type) && !linked.contains(*id)
-    });
+    let alone = state
+        .entities(position)
+        .filter(|(id, r#type, _)| wanted.as_ref().is_none_or(|wanted| wanted == r#type) && !linked.contains(*id));
     let mut orphans: Vec<_> = alone.map(|(id, _, seq)| Listed { id: id.clone(), seq }).collect();
     orphans.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(orphans)
@@ -113,7 +113,8 @@ pub fn stray_edges(view: &View<'_>, model: &Metamodel) -> Result<Vec<(Triple, Fl
             (Err(id), _) | (_, Err(id)) => Some(Flaw::whole(FlawKind::End, format!("there is no entity {id}"))),
         }
     };
-    let mut strays: Vec<_> = state.relations(position).filter_map(|(edge, _)| flaw(&edge).map(|flaw| (edge, flaw))).collect();
+    let mut strays: Vec<_> =
+        state.relations(position).filter_map(|(edge, _)| flaw(&edge).map(|flaw| (edge, flaw))).collect();
     strays.sort_by(|a, b| a.0.bytes().cmp(b.0.bytes()));
     Ok(strays)
 }

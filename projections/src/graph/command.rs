@@ -154,7 +154,9 @@ pub fn rename(view: &View<'_>, id: &str, new_id: &str) -> Result<(EntityId, usiz
         let after = Relation { from: moved(&before.from), to: moved(&before.to), ..before.clone() };
         r#type.map_or(Ok(()), |_| typed::check_file(&after.triple(), &Properties::new()))?;
         check_free(view, &after.key(), "it is left over from an entity that is gone: delete it, and rename again")?;
-        events.extend([version::delete(&before), Version::new(Change::Created, after)].map(|it| it.triggered_by(&cause).into()));
+        events.extend(
+            [version::delete(&before), Version::new(Change::Created, after)].map(|it| it.triggered_by(&cause).into()),
+        );
     }
     Ok((old.id, edges.len(), events))
 }

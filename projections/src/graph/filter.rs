@@ -109,10 +109,14 @@ impl Filter {
         ["id", "type"].contains(&self.property()) || r#type.properties.contains_key(&self.property)
     }
 
-    /// Whether some type has this property, with a domain that the operator and the value fit.
+    /// Whether the operator and the value fit the property, if this type declares it.
+    pub(super) fn suits(&self, model: &Metamodel, r#type: &EntityType) -> Result<(), Misfit> {
+        let declared = r#type.properties.get(&self.property).filter(|_| !self.value.is_empty());
+        declared.map_or(Ok(()), |property| self.operands(&model.domain(property)).map(drop))
+    }
+
     pub(crate) fn suits_a_type(&self, model: &Metamodel) -> bool {
-        let mut declared = model.entities.values().filter_map(|r#type| r#type.properties.get(&self.property));
-        self.value.is_empty() || declared.any(|property| self.operands(&model.domain(property)).is_ok()) || ["id", "type"].contains(&self.property())
+        model.entities.values().any(|r#type| self.is_declared(r#type) && self.suits(model, r#type).is_ok())
     }
 
     /// Whether `entity` passes. An empty property passes `property=` and nothing else.
@@ -129,12 +133,17 @@ impl Filter {
         if self.value.is_empty() && (negated || self.operator == Operator::Equal) {
             return Ok(negated);
         }
-        let declared = model.and_then(|model| Some(model.domain(model.entities.get(&entity.r#type)?.properties.get(&self.property)?)));
-        let (items, domain) = stored.as_array().map_or((std::slice::from_ref(&*stored), declared), |items| (items, None));
+        let declared = model
+            .and_then(|model| Some(model.domain(model.entities.get(&entity.r#type)?.properties.get(&self.property)?)));
+        let (items, domain) =
+            stored.as_array().map_or((std::slice::from_ref(&*stored), declared), |items| (items, None));
         for item in items {
             let unfit = |wanted: &dyn fmt::Display| {
                 let (filter, value) = (quote(&self.text), quote(&as_text(item)));
-                Misfit::Stored(format!("the filter {filter} cannot be applied to {}: {value} is not {wanted}", entity.id))
+                Misfit::Stored(format!(
+                    "the filter {filter} cannot be applied to {}: {value} is not {wanted}",
+                    entity.id
+                ))
             };
             let matches = match &domain {
                 Some(domain) => self.matches_in(domain, item)?.ok_or_else(|| unfit(domain))?,
@@ -162,9 +171,13 @@ impl Filter {
         }
         let read = |text: &str| match domain {
             Domain::Text | Domain::Recurrence => Ok(0),
-            Domain::Choice { values, .. } if values.is_empty() => Err(unfit("needs a type that lists its values".into())),
+            Domain::Choice { values, .. } if values.is_empty() => {
+                Err(unfit("needs a type that lists its values".into()))
+            }
             Domain::Choice { values, .. } if values.contains(&text) => Ok(0),
-            _ => domain.rank(&text.into()).ok_or_else(|| unfit(format!("gives {}, which is not {domain}", quote(text)))),
+            _ => {
+                domain.rank(&text.into()).ok_or_else(|| unfit(format!("gives {}, which is not {domain}", quote(text))))
+            }
         };
         match (read(&self.value), self.choices.get(1..)) {
             (Err(_), Some(items @ [_, ..])) => items.iter().map(|item| read(&item.text)).collect(),
@@ -192,7 +205,8 @@ impl Filter {
             Operator::Matches => self.regex.as_ref().is_some_and(|regex| regex.is_match(&text)),
             Operator::Similar => self.choices.iter().any(|choice| is_similar(&choice.glob, &text)),
             Operator::Order(..) => self.operator.admits(
-                compare_numbers(&text, &self.value).or_else(|| Some(time::parse(&text)?.cmp(&time::parse(&self.value)?)))?,
+                compare_numbers(&text, &self.value)
+                    .or_else(|| Some(time::parse(&text)?.cmp(&time::parse(&self.value)?)))?,
             ),
         })
     }
@@ -213,6 +227,15 @@ pub(crate) enum Misfit {
     /// The stored value does not.
     #[error("{0}")]
     Stored(String),
+}
+
+impl From<Misfit> for Error {
+    fn from(misfit: Misfit) -> Self {
+        match misfit {
+            Misfit::Filter(cause) => Self::invalid(cause, "get_metamodel shows each property's type"),
+            Misfit::Stored(cause) => Self::invalid(cause, "correct that value, or narrow the list with `type`"),
+        }
+    }
 }
 
 /// Whether a property counts as not set.
@@ -263,7 +286,7 @@ mod tests {
         let properties = json!({"title": "a<b, c", "frames": 10, "mass": 3.5, "code": "012", "tags": ["x", "y"],
             "seen": "2026-03-01", "note": "", "keeper": "Margaret", "big": 9007199254740993_u64});
         entity.properties = serde_json::from_value(properties).unwrap();
-        Filter::parse(filter)?.holds(&entity, None).map_err(|misfit| Error::invalid(misfit.to_string(), ""))
+        Filter::parse(filter)?.holds(&entity, None).map_err(Error::from)
     }
 
     #[test]

@@ -12,9 +12,9 @@ mod typed;
 
 pub use command::{EntityPatch, NewEntity, create, delete, link, rename, unlink, update};
 pub use event::{Entity, EntityId, Properties, Relation, Triple};
-pub(crate) use filter::{Misfit, is_empty};
 pub use filter::{Filter, as_text};
-pub(crate) use query::{all_entities, find, listed};
+pub(crate) use filter::{Misfit, is_empty};
 pub use query::{Link, Listed, Summary, count, entities, entity, links, relation, relations, type_named};
+pub(crate) use query::{all_entities, find, listed};
 pub(crate) use state::State;
 pub use trace::{Direction, Hop, Node, Trace, path, trace};

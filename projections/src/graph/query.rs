@@ -18,7 +18,9 @@ pub(crate) fn listed(view: &View<'_>, id: &str) -> Result<Listed> {
 
 pub(crate) fn find(view: &View<'_>, id: &str) -> Result<Option<Listed>> {
     let state = view.projection::<State>()?;
-    Ok([id, id.trim()].into_iter().find_map(|id| Some(Listed { seq: state.entity(id, view.position())?, id: id.into() })))
+    Ok([id, id.trim()]
+        .into_iter()
+        .find_map(|id| Some(Listed { seq: state.entity(id, view.position())?, id: id.into() })))
 }
 
 /// Every entity, whole, in no stated order.
@@ -47,7 +49,8 @@ pub fn type_named(view: &View<'_>, name: &str) -> Result<String> {
             return Some(name);
         }
         let is_other_name = |other: &String| other.to_lowercase() == name;
-        let named = model.entities.iter().find(|(own, it)| it.aliases.iter().chain([*own, &it.folder]).any(is_other_name));
+        let named =
+            model.entities.iter().find(|(own, it)| it.aliases.iter().chain([*own, &it.folder]).any(is_other_name));
         named.map(|(name, _)| name.clone())
     });
     Ok(known.unwrap_or_else(|| name.trim().to_owned()))
@@ -85,7 +88,8 @@ impl Listed {
 pub fn entities(view: &View<'_>, r#type: Option<&str>, filter: Option<&Filter>) -> Result<Vec<Listed>> {
     let wanted = r#type.map(|name| type_named(view, name)).transpose()?;
     let (model, state) = (schema::metamodel(view)?, view.projection::<State>()?);
-    let of_type = state.entities(view.position()).filter(|(_, r#type, _)| wanted.as_ref().is_none_or(|wanted| wanted == r#type));
+    let of_type =
+        state.entities(view.position()).filter(|(_, r#type, _)| wanted.as_ref().is_none_or(|wanted| wanted == r#type));
     let mut found: Vec<_> = of_type.map(|(id, _, seq)| Listed { id: id.clone(), seq }).collect();
     if let Some(filter) = filter {
         found = passing(view, found, filter, model.as_deref(), wanted.as_deref())?;
@@ -109,17 +113,18 @@ fn passing(
         is_set |= entity.properties.contains_key(filter.property());
         let holds = match filter.holds(&entity, model) {
             Err(Misfit::Filter(_)) if is_for_another_type => filter.is_negated(),
-            Err(Misfit::Filter(cause)) => return Err(Error::invalid(cause, "get_metamodel shows each property's type")),
-            Err(Misfit::Stored(cause)) => return Err(Error::invalid(cause, "correct that value, or narrow the list with `type`")),
-            Ok(holds) => holds,
+            holds => holds?,
         };
         passed.extend(holds.then_some(listed));
     }
-    match r#type.and_then(|name| model?.entities.get_key_value(name)) {
-        Some((name, r#type)) if !is_set && !filter.is_declared(r#type) => {
+    // Where no entity has the property, a misspelt name or value would pass for an empty result.
+    match model.zip(r#type.filter(|_| !is_set)).and_then(|(model, name)| Some((model, name, model.entities.get(name)?)))
+    {
+        Some((_, name, r#type)) if !filter.is_declared(r#type) => {
             Err(schema::undeclared(&format!("{name} property"), filter.property(), &r#type.properties))
         }
-        _ => Ok(passed),
+        Some((model, _, r#type)) => filter.suits(model, r#type).map(|()| passed).map_err(Error::from),
+        None => Ok(passed),
     }
 }
 

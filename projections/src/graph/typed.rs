@@ -41,11 +41,20 @@ pub(super) fn check_id(r#type: &EntityType, id: &str) -> Result<()> {
 }
 
 /// Refuses a property that is not declared, unless it is being removed or `lenient` is set. `creating` lets null pass.
-pub(super) fn check_given(name: &str, r#type: &EntityType, given: &Properties, lenient: bool, creating: bool) -> Result<()> {
+pub(super) fn check_given(
+    name: &str,
+    r#type: &EntityType,
+    given: &Properties,
+    lenient: bool,
+    creating: bool,
+) -> Result<()> {
     for (property, value) in given {
         match r#type.properties.get(property) {
             Some(declared) if declared.required && value.is_null() && !creating => {
-                return Err(Error::invalid(format!("{property} is required, so it cannot be removed"), "give it a value"));
+                return Err(Error::invalid(
+                    format!("{property} is required, so it cannot be removed"),
+                    "give it a value",
+                ));
             }
             None if !value.is_null() && (!lenient || ["id", "type"].contains(&property.as_str())) => {
                 return Err(undeclared(&format!("{name} property"), property, &r#type.properties));
@@ -62,7 +71,10 @@ pub(super) fn check_ends(model: &Metamodel, edge: &Triple, from: &str, to: &str)
     for (end, id, has, allowed) in [("source", &edge.from, from, &r#type.from), ("target", &edge.to, to, &r#type.to)] {
         if !allowed.iter().any(|name| name == has) {
             let cause = format!("{id} is a {has}, which cannot be the {end} of {}", edge.relation);
-            return Err(Error::invalid(cause, format!("it runs from {} to {}", r#type.from.join(" or "), r#type.to.join(" or "))));
+            return Err(Error::invalid(
+                cause,
+                format!("it runs from {} to {}", r#type.from.join(" or "), r#type.to.join(" or ")),
+            ));
         }
     }
     Ok(())

@@ -110,7 +110,26 @@ impl Step {
     pub fn new(tool: &str, effect: Effect, arguments: Value, at: Seq, clock: Micros, cap: usize) -> Self {
         let (program, result) = (env!("CARGO_PKG_VERSION").into(), Outcome::Text(String::new()));
         let (part, failed, target, notice, served) = Default::default();
-        Self { tool: tool.into(), effect, arguments, at, clock, cap, program, part, failed, target, notice, served, result }
+        Self {
+            tool: tool.into(),
+            effect,
+            arguments,
+            at,
+            clock,
+            cap,
+            program,
+            part,
+            failed,
+            target,
+            notice,
+            served,
+            result,
+        }
+    }
+
+    /// Notes the things that it showed, each once.
+    pub fn serve(&mut self, keys: impl IntoIterator<Item = Key>) {
+        self.served = keys.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect();
     }
 
     /// A step is never the reason that a commit is refused: if it is too large, its result gives way to a digest, and

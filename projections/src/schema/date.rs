@@ -68,7 +68,9 @@ mod tests {
         ] {
             assert_eq!(parse(text, layout), Some(first), "{text}");
         }
-        for (text, layout) in [("2025-13-01", ""), ("2025-4-1", "2006-01-02"), ("01/04/2025", ""), ("20250401", ""), ("", "")] {
+        for (text, layout) in
+            [("2025-13-01", ""), ("2025-4-1", "2006-01-02"), ("01/04/2025", ""), ("20250401", ""), ("", "")]
+        {
             assert_eq!(parse(text, layout), None, "{text}");
         }
     }

@@ -79,8 +79,15 @@ impl<'a> Fields<'a> {
     }
 
     /// The scalar at `key`, as `read` understands it.
-    pub(super) fn scalar<T>(&mut self, key: &str, shape: &str, read: impl Fn(&str) -> Option<T>) -> Result<Option<T>, Fault> {
-        self.take(key).map(|node| node.text().and_then(read).ok_or_else(|| self.misshapen(key, &node, shape))).transpose()
+    pub(super) fn scalar<T>(
+        &mut self,
+        key: &str,
+        shape: &str,
+        read: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<T>, Fault> {
+        self.take(key)
+            .map(|node| node.text().and_then(read).ok_or_else(|| self.misshapen(key, &node, shape)))
+            .transpose()
     }
 
     /// Empty if it is not given.
@@ -125,7 +132,11 @@ impl<'a> Fields<'a> {
     }
 
     /// The map at `key`, as `read` understands it.
-    pub(super) fn part<T>(&mut self, key: &str, read: impl Fn(&mut Self) -> Result<T, Fault>) -> Result<Option<T>, Fault> {
+    pub(super) fn part<T>(
+        &mut self,
+        key: &str,
+        read: impl Fn(&mut Self) -> Result<T, Fault>,
+    ) -> Result<Option<T>, Fault> {
         self.take(key).map(|node| self.within(&format!("`{key}`"), node)?.read(read)).transpose()
     }
 

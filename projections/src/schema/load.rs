@@ -25,8 +25,15 @@ pub struct FileFault {
     pub fault: Fault,
 }
 
+impl FileFault {
+    /// `fault`, in `file`.
+    pub fn new(file: &str, fault: Fault) -> Self {
+        Self { file: file.into(), fault }
+    }
+}
+
 fn in_file(file: &str) -> impl Fn(Fault) -> FileFault {
-    move |fault| FileFault { file: file.into(), fault }
+    move |fault| FileFault::new(file, fault)
 }
 
 /// Gives the text at a path inside the project, or `None` if there is no such file.
@@ -44,7 +51,9 @@ pub fn load(read: Read<'_>) -> Result<Metamodel, FileFault> {
     let Metamodel { entities, relations, validations, .. } = &loader.model;
     let mut paths: Vec<_> = entities.keys().map(|name| Metamodel::template_path("entities", name)).collect();
     paths.extend(relations.keys().map(|name| Metamodel::template_path("relations", name)));
-    paths.extend(validations.iter().filter(|rule| inner_path(&rule.lua_file).is_some()).filter_map(|rule| rule.script_path()));
+    paths.extend(
+        validations.iter().filter(|rule| inner_path(&rule.lua_file).is_some()).filter_map(|rule| rule.script_path()),
+    );
     paths.iter().try_for_each(|path| loader.source(path).map(drop))?;
     Ok(loader.model)
 }
@@ -78,12 +87,15 @@ impl Loader<'_> {
         self.model.validations.extend(before);
         self.open.push(path.into());
         for include in includes {
-            let refuse = |cause: &str| in_file(path)(Fault::at(line, format!("the include {} {cause}", quote(&include))));
+            let refuse =
+                |cause: &str| in_file(path)(Fault::at(line, format!("the include {} {cause}", quote(&include))));
             let included = inner_path(&include).ok_or_else(|| refuse("is outside the project; move it inside"))?;
             if self.open.contains(&included) {
                 return Err(refuse("makes a cycle; remove it"));
             } else if self.open.len() > MAX_INCLUDE_DEPTH {
-                return Err(refuse(&format!("is more than {MAX_INCLUDE_DEPTH} includes deep; include it from the root")));
+                return Err(refuse(&format!(
+                    "is more than {MAX_INCLUDE_DEPTH} includes deep; include it from the root"
+                )));
             } else if !self.model.source.files.contains_key(&included) {
                 let text = self.source(&included)?;
                 self.file(&included, &text.ok_or_else(|| refuse("is missing; paths are from the project's root"))?)?;
@@ -135,16 +147,21 @@ impl Loader<'_> {
         let unknown = |what: &str, name: &str, guess: Option<String>| {
             format!("the {what} {} is not declared; {}", quote(name), guess.as_deref().unwrap_or("declare it"))
         };
-        for (file, (line, reference)) in self.references.iter().flat_map(|(file, all)| all.iter().map(move |one| (file, one))) {
+        for (file, (line, reference)) in
+            self.references.iter().flat_map(|(file, all)| all.iter().map(move |one| (file, one)))
+        {
             let cause = match reference {
                 Reference::EntityType(name) if !model.entities.contains_key(name) => {
                     unknown("entity type", name, did_you_mean(name, model.entities.keys()))
                 }
-                Reference::PropertyType(name) if !property_types().any(|it| it == name) && implied_values(name).is_none() => {
+                Reference::PropertyType(name)
+                    if !property_types().any(|it| it == name) && implied_values(name).is_none() =>
+                {
                     unknown("type", name, did_you_mean(name, property_types()))
                 }
                 Reference::Inverse { id, of, symmetric }
-                    if inverses.insert(id, of).is_some() || (model.relations.contains_key(id) && !(*symmetric && id == of)) =>
+                    if inverses.insert(id, of).is_some()
+                        || (model.relations.contains_key(id) && !(*symmetric && id == of)) =>
                 {
                     format!("the inverse {} already names a relation type or an inverse; rename it", quote(id))
                 }
@@ -175,23 +192,37 @@ mod tests {
     const HIVE: &str = "entities:\n  hive: {label: Hive, id_prefix: HV-, properties: {title: {type: string}}}\n";
 
     fn loaded(root: &str, other: &str) -> Result<Metamodel, FileFault> {
-        load(&mut |path| Ok([(ROOT_FILE, root), ("b.yaml", other)].iter().find(|file| file.0 == path).map(|file| file.1.into())))
+        load(&mut |path| {
+            Ok([(ROOT_FILE, root), ("b.yaml", other)].iter().find(|file| file.0 == path).map(|file| file.1.into()))
+        })
     }
 
     #[test]
     fn each_fault_names_its_file_line_and_cause() {
         for (more, other, expected) in [
             ("relatons: {}", "", "metamodel.yaml, line 3: \"relatons\" is not a key"),
-            ("relations:\n  in: {from: [hive], to: [hvie]}", "", "line 4: the entity type \"hvie\" is not declared; did"),
+            (
+                "relations:\n  in: {from: [hive], to: [hvie]}",
+                "",
+                "line 4: the entity type \"hvie\" is not declared; did",
+            ),
             ("relations:\n  in: {from: hive, to: hive, inverse: in}", "", "line 4: the inverse \"in\""),
             ("relations:\n  in: {from: hive, to: hive, max_outgoing: -1}", "", "line 4: `max_outgoing` of"),
             ("  box: {label: B, id_type: manual, plural: ../x}", "", "line 3: the entity type \"box\" cannot be kept"),
             ("  box: {label: B, id_type: manual, properties: {a: {type: strng}}}", "", "did you mean \"string\""),
-            ("  box: {label: B, properties: {a: {type: string}}}", "", "line 3: the entity type \"box\" has no `id_prefix`"),
+            (
+                "  box: {label: B, properties: {a: {type: string}}}",
+                "",
+                "line 3: the entity type \"box\" has no `id_prefix`",
+            ),
             ("types:\n  code: {validations: [{pattern: '('}]}", "", "line 4: an item in `validations` of the type"),
             ("includes: [../b.yaml]", "", "outside the project"),
             ("includes: [c.yaml]", "", "line 3: the include \"c.yaml\" is missing"),
-            ("includes: [b.yaml]", "includes: [./metamodel.yaml]", "b.yaml, line 1: the include \"./metamodel.yaml\" makes a cycle"),
+            (
+                "includes: [b.yaml]",
+                "includes: [./metamodel.yaml]",
+                "b.yaml, line 1: the include \"./metamodel.yaml\" makes a cycle",
+            ),
             ("includes: [b.yaml]", HIVE, "b.yaml, line 2: the entity type \"hive\" is also defined"),
             ("includes: [b.yaml]", "version: 2", "b.yaml, line 1: `version` belongs"),
         ] {

@@ -13,7 +13,11 @@ pub(super) enum Reference {
     EntityType(String),
     PropertyType(String),
     /// The inverse of the relation type, and whether it may be that type's own name.
-    Inverse { id: String, of: String, symmetric: bool },
+    Inverse {
+        id: String,
+        of: String,
+        symmetric: bool,
+    },
 }
 
 /// Each with its line.
@@ -79,18 +83,25 @@ fn id_type(fields: &mut Fields<'_>) -> Result<IdType, Fault> {
         "string" => Some((IdType::Manual, Some("`id_type: string` is read as `manual`"))),
         _ => None,
     };
-    let (id_type, warning) = fields.scalar("id_type", "short, sequential or manual", read)?.unwrap_or((IdType::Short, None));
+    let (id_type, warning) =
+        fields.scalar("id_type", "short, sequential or manual", read)?.unwrap_or((IdType::Short, None));
     warning.into_iter().for_each(|warning| fields.warn(line, warning));
     Ok(id_type)
 }
 
-pub(super) fn entity_type(name: &str, mut fields: Fields<'_>, references: &mut References) -> Result<EntityType, Fault> {
+pub(super) fn entity_type(
+    name: &str,
+    mut fields: Fields<'_>,
+    references: &mut References,
+) -> Result<EntityType, Fault> {
     fields.respell("id_patterns", "id_prefixes");
     let [plural_line, prefix_line, caps_line] = ["plural", "id_prefix", "id_caps"].map(|key| fields.line_of(key));
     let (label, plural, id_type) = (fields.needed("label")?, fields.text("plural")?, id_type(&mut fields)?);
     let folder = if plural.is_empty() { format!("{name}s") } else { plural.clone() };
     if !is_file_name(&folder) || !is_file_name(name) {
-        return Err(fields.fault(plural_line, format!("cannot be kept in a folder named {}; rename it", quote(&folder))));
+        return Err(
+            fields.fault(plural_line, format!("cannot be kept in a folder named {}; rename it", quote(&folder)))
+        );
     }
     let (id_prefix, id_prefixes) = (fields.text("id_prefix")?, fields.texts("id_prefixes")?);
     match (id_prefix.is_empty(), id_prefixes.is_empty()) {
@@ -98,13 +109,15 @@ pub(super) fn entity_type(name: &str, mut fields: Fields<'_>, references: &mut R
         (true, true) if id_type != IdType::Manual => return Err(fields.lacks("id_prefix")),
         _ => {}
     }
-    let id_caps = fields.scalar("id_caps", "upper or lower", |caps| ["upper", "lower"].contains(&caps).then(|| caps.to_owned()))?;
+    let id_caps = fields
+        .scalar("id_caps", "upper or lower", |caps| ["upper", "lower"].contains(&caps).then(|| caps.to_owned()))?;
     if id_caps.is_some() && id_type != IdType::Short {
         return Err(fields.fault(caps_line, "has `id_caps`, which is for `id_type: short`; remove it"));
     }
     let properties = Some(properties(&mut fields, &["id", "type"], references)?).filter(|all| !all.is_empty());
     let properties = properties.ok_or_else(|| fields.lacks("properties"))?;
-    let sort = |item: &mut Fields<'_>| Ok(Sort { property: item.text("property")?, direction: item.text("direction")? });
+    let sort =
+        |item: &mut Fields<'_>| Ok(Sort { property: item.text("property")?, direction: item.text("direction")? });
     Ok(EntityType {
         label,
         label_plural: fields.text("label_plural")?,
@@ -138,7 +151,11 @@ fn inverse(fields: &mut Fields<'_>) -> Result<Option<Inverse>, Fault> {
     })
 }
 
-pub(super) fn relation_type(name: &str, mut fields: Fields<'_>, references: &mut References) -> Result<RelationType, Fault> {
+pub(super) fn relation_type(
+    name: &str,
+    mut fields: Fields<'_>,
+    references: &mut References,
+) -> Result<RelationType, Fault> {
     for (older, side) in [("source", "outgoing"), ("target", "incoming")] {
         ["min", "max"].iter().for_each(|bound| fields.respell(&format!("{older}_{bound}"), &format!("{bound}_{side}")));
     }
@@ -152,7 +169,8 @@ pub(super) fn relation_type(name: &str, mut fields: Fields<'_>, references: &mut
     };
     let (from, to) = (end("from")?, end("to")?);
     let (line, inverse, symmetric) = (fields.line_of("inverse"), inverse(&mut fields)?, fields.flag("symmetric")?);
-    references.extend(inverse.iter().map(|it| (line, Reference::Inverse { id: it.id.clone(), of: name.into(), symmetric })));
+    references
+        .extend(inverse.iter().map(|it| (line, Reference::Inverse { id: it.id.clone(), of: name.into(), symmetric })));
     if fields.has("orderable") {
         fields.warn(fields.line_of("orderable"), "`orderable` is kept, and new relations are not numbered");
     }

@@ -8,7 +8,8 @@ use crate::{Micros, time};
 /// A rule with no `DTSTART` counts from `start`.
 fn parse(text: &str, start: Micros) -> Result<RRuleSet, String> {
     let parts = text.split(['\n', ';', ' ']).map(str::trim).filter(|part| !part.is_empty());
-    let (starts, rule): (Vec<_>, Vec<_>) = parts.partition(|part| part.starts_with("DTSTART") || part.starts_with("TZID"));
+    let (starts, rule): (Vec<_>, Vec<_>) =
+        parts.partition(|part| part.starts_with("DTSTART") || part.starts_with("TZID"));
     let rule = rule.join(";").replace("RRULE:", "");
     let start = match starts.join(";").replacen("DTSTART=", "DTSTART:", 1) {
         given if !given.is_empty() => given,

@@ -83,7 +83,8 @@ impl<'a> Check<'a> {
         let script = (!code.trim().is_empty()).then(|| Sandbox::new(&script, &[])).transpose();
         let headers = rule.content.iter().flat_map(|content| &content.required_headers).map(|wanted| {
             let exact = format!("^{}$", regex::escape(wanted.header.trim()));
-            let (shown, pattern) = if wanted.header.is_empty() { (&wanted.pattern, &wanted.pattern) } else { (&wanted.header, &exact) };
+            let (shown, pattern) =
+                if wanted.header.is_empty() { (&wanted.pattern, &wanted.pattern) } else { (&wanted.header, &exact) };
             Ok((shown.as_str(), Regex::new(pattern).map_err(|cause| format!("a header has a bad pattern: {cause}"))?))
         });
         Ok(Self {
@@ -100,12 +101,17 @@ impl<'a> Check<'a> {
     fn all(&self, entities: &[Entity], finding: &mut Finding) -> Result<(), String> {
         let r#type = &self.rule.entity_type;
         for entity in entities.iter().filter(|entity| r#type.is_empty() || entity.r#type == *r#type) {
-            let applies = self.when.iter().map(|filter| filter.holds(entity, Some(self.model))).find(|held| *held != Ok(true));
+            let applies =
+                self.when.iter().map(|filter| filter.holds(entity, Some(self.model))).find(|held| *held != Ok(true));
             let violations = match applies {
                 None => self.violations(entity).map_err(|cause| format!("on {}: {cause}", entity.id))?,
                 Some(Ok(_)) => continue,
                 // Another type may have other values under the same name.
-                Some(Err(Misfit::Filter(_))) if r#type.is_empty() && self.when.iter().all(|it| it.suits_a_type(self.model)) => continue,
+                Some(Err(Misfit::Filter(_)))
+                    if r#type.is_empty() && self.when.iter().all(|it| it.suits_a_type(self.model)) =>
+                {
+                    continue;
+                }
                 Some(Err(misfit)) => {
                     finding.broken.get_or_insert(misfit.to_string());
                     continue;
@@ -134,7 +140,8 @@ impl<'a> Check<'a> {
             }
         }
         if let Some(script) = &self.script {
-            let returned = script.judge(&mut Reader(self.view), entity, RULE_TIME).map_err(|failure| failure.to_string())?;
+            let returned =
+                script.judge(&mut Reader(self.view), entity, RULE_TIME).map_err(|failure| failure.to_string())?;
             let violations = self.returned(returned)?;
             if !violations.is_empty() {
                 return Ok(violations);
@@ -142,11 +149,15 @@ impl<'a> Check<'a> {
         }
         let Some(content) = &self.rule.content else { return Ok(Vec::new()) };
         let outline = Outline::of(&entity.content);
-        if let Some((missing, _)) = self.headers.iter().find(|(_, wanted)| !outline.headings.iter().any(|it| wanted.is_match(it))) {
+        if let Some((missing, _)) =
+            self.headers.iter().find(|(_, wanted)| !outline.headings.iter().any(|it| wanted.is_match(it)))
+        {
             return one(format!("the heading {} is missing", quote(missing)));
         }
         match content.checklist {
-            Some(Checklist { all_checked: true, allow_skipped }) if outline.open + usize::from(!allow_skipped) * outline.struck > 0 => {
+            Some(Checklist { all_checked: true, allow_skipped })
+                if outline.open + usize::from(!allow_skipped) * outline.struck > 0 =>
+            {
                 one("its checklist has an item that is not ticked".into())
             }
             _ => Ok(Vec::new()),
@@ -211,7 +222,12 @@ impl Outline {
 mod tests {
     #[test]
     fn an_outline_passes_over_code_and_counts_tasks_at_any_depth() {
-        let outline = super::Outline::of("Top\n===\n## The *real* `one`\n```\n## Not\n- [ ] no\n```\n- [x] a\n  - [ ] b\n  - [ ] ~~c~~\n- d");
-        assert_eq!((outline.headings, outline.open, outline.struck), (vec!["# Top".into(), "## The real one".to_owned()], 1, 1));
+        let outline = super::Outline::of(
+            "Top\n===\n## The *real* `one`\n```\n## Not\n- [ ] no\n```\n- [x] a\n  - [ ] b\n  - [ ] ~~c~~\n- d",
+        );
+        assert_eq!(
+            (outline.headings, outline.open, outline.struck),
+            (vec!["# Top".into(), "## The real one".to_owned()], 1, 1)
+        );
     }
 }

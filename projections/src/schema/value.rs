@@ -32,7 +32,10 @@ pub(crate) enum Domain<'a> {
     Date(&'a str),
     Recurrence,
     /// Text that is one of `values`, if there are any, and matches every pattern.
-    Choice { values: Vec<&'a str>, patterns: &'a [Pattern] },
+    Choice {
+        values: Vec<&'a str>,
+        patterns: &'a [Pattern],
+    },
 }
 
 impl Domain<'_> {
@@ -66,10 +69,13 @@ impl Domain<'_> {
                 } else if !values.is_empty() && !values.contains(&&*text) {
                     return wrong(FlawKind::InvalidValue);
                 }
-                patterns.iter().find(|pattern| !pattern.pattern.is_match(&text)).map_or(Ok(()), |Pattern { pattern, error }| {
-                    let rule = if error.is_empty() { pattern.as_str() } else { error };
-                    Err((FlawKind::InvalidValue, format!("is {}, which fails its pattern: {rule}", quote(&text))))
-                })
+                patterns.iter().find(|pattern| !pattern.pattern.is_match(&text)).map_or(
+                    Ok(()),
+                    |Pattern { pattern, error }| {
+                        let rule = if error.is_empty() { pattern.as_str() } else { error };
+                        Err((FlawKind::InvalidValue, format!("is {}, which fails its pattern: {rule}", quote(&text))))
+                    },
+                )
             }
             (Self::Integer, Value::Number(_)) | (_, Value::String(_)) => wrong(FlawKind::InvalidValue),
             _ => wrong(FlawKind::InvalidType),
@@ -219,7 +225,9 @@ impl Metamodel {
 
     /// The flaws of its properties, if its type is declared.
     pub(crate) fn relation_flaws(&self, relation: &Relation) -> Vec<Flaw> {
-        self.relations.get(&*relation.relation).map_or(Vec::new(), |r#type| self.flaws(&r#type.properties, &relation.properties))
+        self.relations
+            .get(&*relation.relation)
+            .map_or(Vec::new(), |r#type| self.flaws(&r#type.properties, &relation.properties))
     }
 }
 
@@ -238,7 +246,11 @@ mod tests {
         let model = crate::schema::load(&mut |path| Ok((path == "metamodel.yaml").then(|| text.into()))).unwrap();
         for (name, good, bad) in [
             ("s", json!(["x"]), vec![(json!(""), Required), (json!(5), InvalidType), (json!(["x"]), InvalidType)]),
-            ("n", json!([3, 3.0, "-3", null]), vec![(json!(3.5), InvalidValue), (json!("x"), InvalidValue), (json!(true), InvalidType)]),
+            (
+                "n",
+                json!([3, 3.0, "-3", null]),
+                vec![(json!(3.5), InvalidValue), (json!("x"), InvalidValue), (json!(true), InvalidType)],
+            ),
             ("b", json!([true, "false"]), vec![(json!("no"), InvalidValue), (json!(1), InvalidType)]),
             ("d", json!(["2025-04-02"]), vec![(json!("2025-02-30"), InvalidValue)]),
             ("c", json!(["A", ["A", "B"], []]), vec![(json!(["A", "b"]), InvalidValue), (json!(1), InvalidType)]),
@@ -247,7 +259,8 @@ mod tests {
             ("f", json!(["a.png", ["a.png"]]), vec![(json!(["a", "b"]), InvalidValue)]),
             ("p", json!(["high"]), vec![(json!("urgent"), InvalidValue)]),
         ] {
-            let kind = |value: &Value| model.check(&model.entities["t"].properties[name], value).err().map(|flaw| flaw.0);
+            let kind =
+                |value: &Value| model.check(&model.entities["t"].properties[name], value).err().map(|flaw| flaw.0);
             good.as_array().unwrap().iter().for_each(|value| assert_eq!(kind(value), None, "{name}: {value}"));
             bad.iter().for_each(|(value, expected)| assert_eq!(kind(value), Some(*expected), "{name}: {value}"));
         }

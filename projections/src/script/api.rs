@@ -78,7 +78,10 @@ impl<'a> Arguments<'a> {
     }
 
     fn optional<'v, T>(&'v self, at: usize, wanted: &str, read: impl Fn(&'v Value) -> Option<T>) -> Result<Option<T>> {
-        Some(self.value(at)).filter(|value| !value.is_null()).map(|value| read(value).ok_or_else(|| self.wrong(at, wanted))).transpose()
+        Some(self.value(at))
+            .filter(|value| !value.is_null())
+            .map(|value| read(value).ok_or_else(|| self.wrong(at, wanted)))
+            .transpose()
     }
 
     /// A string that may be left out.
@@ -154,13 +157,15 @@ fn read(view: &View<'_>, arguments: &Arguments<'_>, served: &mut Vec<Key>) -> Re
     match arguments.function {
         "get_entity" => graph::find(view, arguments.text(0)?)?.map_or(Ok(Value::Null), |listed| entity(listed.seq)),
         "list_entities" => {
-            let filter = arguments.optional_text(1)?.filter(|text| !text.trim().is_empty()).map(Filter::parse).transpose()?;
+            let filter =
+                arguments.optional_text(1)?.filter(|text| !text.trim().is_empty()).map(Filter::parse).transpose()?;
             let mut listed = graph::entities(view, Some(arguments.text(0)?), filter.as_ref())?;
             listed.sort_by(|a, b| a.id.cmp(&b.id));
             listed.iter().map(|listed| entity(listed.seq)).collect()
         }
         "search" => {
-            let limit = if arguments.value(1).is_null() { DEFAULT_HITS } else { arguments.count(1)?.unwrap_or(usize::MAX) };
+            let limit =
+                if arguments.value(1).is_null() { DEFAULT_HITS } else { arguments.count(1)?.unwrap_or(usize::MAX) };
             let hits = search(view, &Query::new(arguments.text(0)?, &[Subject::Entity], limit))?;
             hits.best.iter().map(|hit| entity(hit.seq)).collect()
         }
@@ -174,9 +179,7 @@ fn read(view: &View<'_>, arguments: &Arguments<'_>, served: &mut Vec<Key>) -> Re
         "find_path" => {
             let (hops, shown) = graph::path(view, arguments.text(0)?, arguments.text(1)?)?;
             *served = shown;
-            let hop = |hop: &graph::Hop| {
-                json!({"id": hop.id, "type": hop.r#type, "title": hop.title, "relation": hop.relation.as_deref().unwrap_or_default()})
-            };
+            let hop = |hop: &graph::Hop| json!({"id": hop.id, "type": hop.r#type, "title": hop.title, "relation": hop.relation.as_deref().unwrap_or_default()});
             Ok(if hops.is_empty() { Value::Null } else { hops.iter().map(hop).collect() })
         }
         name => {
@@ -190,7 +193,8 @@ fn read(view: &View<'_>, arguments: &Arguments<'_>, served: &mut Vec<Key>) -> Re
 
 fn node_table(Node { id, r#type, title, depth, relation, incoming, children }: Node) -> Value {
     let relation = relation.as_deref().unwrap_or_default();
-    let mut table = json!({"id": id, "type": r#type, "title": title, "depth": depth, "relation": relation, "incoming": incoming});
+    let mut table =
+        json!({"id": id, "type": r#type, "title": title, "depth": depth, "relation": relation, "incoming": incoming});
     table["children"] = children.into_iter().map(node_table).collect();
     table
 }
@@ -221,7 +225,9 @@ fn calendar(arguments: &Arguments<'_>, now: Micros) -> Result<Value> {
         date.map(|date| date.to_string().into()).map_err(|cause| Error::invalid(cause.to_string(), "use a nearer date"))
     };
     match arguments.function {
-        "days_since" => Ok(arguments.date(0).map_or(-1, |date| time::date(now).duration_since(date).as_hours() / 24).into()),
+        "days_since" => {
+            Ok(arguments.date(0).map_or(-1, |date| time::date(now).duration_since(date).as_hours() / 24).into())
+        }
         "date_weekday" => Ok(arguments.date(0)?.strftime("%A").to_string().to_lowercase().into()),
         "date_add" => {
             let (text, wrong) = (arguments.text(1)?.trim(), || arguments.wrong(1, "an offset like 3d, -2w, 1m or 1y"));

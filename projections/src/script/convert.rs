@@ -11,7 +11,9 @@ use crate::limits::{MAX_LUA_ARRAY, MAX_NESTING, SCRIPT_OUTPUT_BYTES};
 pub(super) fn to_lua(lua: &Lua, value: &Value) -> mlua::Result<LuaValue> {
     let table = |pairs: &mut dyn Iterator<Item = (mlua::Result<LuaValue>, &Value)>| {
         let table = lua.create_table()?;
-        pairs.map(|(key, item)| table.raw_set(key?, to_lua(lua, item)?)).collect::<mlua::Result<()>>()?;
+        for (key, item) in pairs {
+            table.raw_set(key?, to_lua(lua, item)?)?;
+        }
         Ok(LuaValue::Table(table))
     };
     match value {
@@ -69,7 +71,9 @@ impl Walk {
             pairs.push((self.value(&key)?, self.value(&item)?));
         }
         self.open.pop();
-        let index = |key: &Value| key.as_u64().map(|at| at as usize).filter(|at| (1..=MAX_LUA_ARRAY.max(pairs.len())).contains(at));
+        let index = |key: &Value| {
+            key.as_u64().map(|at| at as usize).filter(|at| (1..=MAX_LUA_ARRAY.max(pairs.len())).contains(at))
+        };
         let indexes: Option<Vec<_>> = pairs.iter().map(|(key, _)| index(key)).collect();
         if let Some((length, indexes)) = indexes.and_then(|indexes| Some((*indexes.iter().max()?, indexes))) {
             self.spend((length - pairs.len()) * size_of::<Value>())?;
@@ -77,7 +81,8 @@ impl Walk {
             indexes.into_iter().zip(pairs).for_each(|(at, (_, item))| items[at - 1] = item);
             return Ok(items.into());
         }
-        let mut entries: serde_json::Map<_, _> = pairs.into_iter().map(|(key, item)| (crate::graph::as_text(&key).into(), item)).collect();
+        let mut entries: serde_json::Map<_, _> =
+            pairs.into_iter().map(|(key, item)| (crate::graph::as_text(&key).into(), item)).collect();
         entries.sort_keys();
         Ok(entries.into())
     }

@@ -7,6 +7,6 @@ mod api;
 mod convert;
 mod sandbox;
 
-pub use api::{Arguments, World, entity_table, relation_table};
 pub(crate) use api::Reader;
+pub use api::{Arguments, World, entity_table, relation_table};
 pub use sandbox::{Failure, Printed, Sandbox, Script};

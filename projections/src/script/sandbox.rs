@@ -124,7 +124,16 @@ impl Sandbox {
             let text = code.trim_start_matches('\u{feff}');
             let text = if text.starts_with("#!") { format!("--{text}") } else { text.into() };
             let main = lua.load(text).set_name(format!("={CHUNK}")).set_mode(ChunkMode::Text).into_function()?;
-            Ok(Self { main, as_entity, lua, path: path.into(), code: code.into(), now, deadline, printed: RefCell::default() })
+            Ok(Self {
+                main,
+                as_entity,
+                lua,
+                path: path.into(),
+                code: code.into(),
+                now,
+                deadline,
+                printed: RefCell::default(),
+            })
         };
         build().map_err(|error| failure(path, code, &message_of(&error), Vec::new()))
     }
@@ -136,10 +145,17 @@ impl Sandbox {
     }
 
     /// Runs the script with `entity` as a global, and no other left from an earlier run. Gives what it returns.
-    pub(crate) fn judge(&self, world: &mut dyn World<'_>, entity: &Entity, time: Duration) -> Result<Value, Box<Failure>> {
-        let table = api::current_table(&world.view(), entity).map_err(|error| Failure::new(&self.path, error.to_string()))?;
+    pub(crate) fn judge(
+        &self,
+        world: &mut dyn World<'_>,
+        entity: &Entity,
+        time: Duration,
+    ) -> Result<Value, Box<Failure>> {
+        let table =
+            api::current_table(&world.view(), entity).map_err(|error| Failure::new(&self.path, error.to_string()))?;
         let returned = self.call(world, time, |lua| {
-            let globals: Table = lua.create_table_from([("entity", self.as_entity.call::<LuaValue>(to_lua(lua, &table)?)?)])?;
+            let globals: Table =
+                lua.create_table_from([("entity", self.as_entity.call::<LuaValue>(to_lua(lua, &table)?)?)])?;
             globals.set_metatable(Some(lua.create_table_from([("__index", lua.globals())])?))?;
             self.main.set_environment(globals).map(drop)
         });
@@ -198,7 +214,9 @@ impl Sandbox {
         let (printed, value) = (&mut *self.printed.borrow_mut(), arguments.value(0));
         printed.bytes += size_of::<Value>() + value.to_string().len();
         match arguments.function {
-            _ if printed.bytes > SCRIPT_OUTPUT_BYTES => return Err(format!("a script may print {} MiB", SCRIPT_OUTPUT_BYTES >> 20)),
+            _ if printed.bytes > SCRIPT_OUTPUT_BYTES => {
+                return Err(format!("a script may print {} MiB", SCRIPT_OUTPUT_BYTES >> 20));
+            }
             "output" => printed.values.push(value.clone()),
             _ => printed.text.extend([value.as_str().unwrap_or_default(), "\n"]),
         }
@@ -217,10 +235,16 @@ fn state(script: &Script<'_>, more: &[&str], deadline: Rc<Cell<Instant>>) -> mlu
         false => Ok(VmState::Continue),
     });
     lua.set_named_registry_value("xpcall", lua.globals().get::<Function>("xpcall")?)?;
-    lua.globals().get::<Table>("math")?.get::<Function>("randomseed")?.call::<()>(script.now.0 % i64::from(i32::MAX))?;
-    let native = lua.create_function(|lua, values: MultiValue| lua.named_registry_value::<Function>(NATIVE)?.call::<MultiValue>(values))?;
+    lua.globals()
+        .get::<Table>("math")?
+        .get::<Function>("randomseed")?
+        .call::<()>(script.now.0 % i64::from(i32::MAX))?;
+    let native = lua.create_function(|lua, values: MultiValue| {
+        lua.named_registry_value::<Function>(NATIVE)?.call::<MultiValue>(values)
+    })?;
     let (names, today) = ([api::FUNCTIONS, &["output"], more].concat(), time::date(script.now).to_string());
-    let as_entity = lua.load(include_str!("prelude.lua")).set_name("=rela").call((native, names, script.args.to_vec(), today))?;
+    let as_entity =
+        lua.load(include_str!("prelude.lua")).set_name("=rela").call((native, names, script.args.to_vec(), today))?;
     Ok((lua, as_entity))
 }
 
@@ -268,7 +292,8 @@ mod tests {
             "string.find(('a'):rep(50), ('a*'):rep(30) .. 'b')",
         ] {
             let sandbox = Sandbox::new(&Script::new("<inline>", code, &[], Micros(0)), &[]).unwrap();
-            let failure = sandbox.call(&mut Reader(store.view().unwrap()), Duration::from_millis(20), |_| Ok(())).unwrap_err();
+            let failure =
+                sandbox.call(&mut Reader(store.view().unwrap()), Duration::from_millis(20), |_| Ok(())).unwrap_err();
             assert!(failure.lua_message.contains("ran for more than"), "{code}: {failure}");
         }
     }

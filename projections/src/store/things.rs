@@ -3,7 +3,9 @@
 use sha2::{Digest, Sha256};
 
 use crate::thing::Changeable;
-use crate::{Error, Found, Key, Result, Seq, Subject, Thing, Version, View, event, graph, rfc3339, text, version};
+use crate::{
+    Change, Error, Found, Key, Result, Seq, Subject, Thing, Version, View, event, graph, rfc3339, text, version,
+};
 
 impl View<'_> {
     /// The seq of the last event that touched `key`, and whether the thing exists after it.
@@ -18,7 +20,9 @@ impl View<'_> {
     /// The seqs of all the events that touched `key`, oldest first.
     pub fn changes(&self, key: &Key) -> Result<Vec<Seq>> {
         let seqs = match key {
-            Key::Entity(_) | Key::Relation(_) | Key::Schema => self.projection::<graph::State>()?.changes(key, self.position()),
+            Key::Entity(_) | Key::Relation(_) | Key::Schema => {
+                self.projection::<graph::State>()?.changes(key, self.position())
+            }
         };
         Ok(seqs.unwrap_or_default())
     }
@@ -27,9 +31,8 @@ impl View<'_> {
     pub fn lineage(&self, key: &Key) -> Result<Vec<(Key, Seq)>> {
         let (mut lineage, mut key, mut seqs) = (Vec::new(), key.clone(), self.changes(key)?);
         while let Some(seq) = seqs.pop() {
-            let change = self.load::<Version<serde::de::IgnoredAny>>(seq)?.change;
             lineage.push((key.clone(), seq));
-            if let crate::Change::RenamedFrom { id } = change {
+            if let Change::RenamedFrom { id } = self.change(seq)? {
                 key = Key::Entity(id.as_str().into());
                 // The version that ended the earlier id is the event before this one.
                 seqs = self.changes(&key)?;
@@ -66,7 +69,12 @@ impl View<'_> {
 
     /// The version that deletes the thing that `key` names, and nothing else. `None` if there is no such thing.
     pub fn remove(&self, key: &Key) -> Result<Option<Version<Thing>>> {
-        Ok(self.get(key)?.map(|found| Version::new(crate::Change::Deleted { relations: 0 }, found.thing.identity())))
+        Ok(self.get(key)?.map(|found| Version::new(Change::Deleted { relations: 0 }, found.thing.identity())))
+    }
+
+    /// What the version at `seq` did.
+    pub(crate) fn change(&self, seq: Seq) -> Result<Change> {
+        Ok(self.load::<Version<serde::de::IgnoredAny>>(seq)?.change)
     }
 
     /// The version at `seq`.
@@ -121,7 +129,7 @@ impl View<'_> {
                 ));
             }
             let fate = match version.change {
-                crate::Change::RenamedTo { id } => format!("renamed to {}", text::quote(&id)),
+                Change::RenamedTo { id } => format!("renamed to {}", text::quote(&id)),
                 _ => "deleted".to_owned(),
             };
             let before = self.commit_start(seq)?.previous();

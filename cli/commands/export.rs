@@ -1,0 +1,44 @@
+//! `relive export`
+
+use relive_mcp::export::{Export as Graph, Format};
+use relive_projections::Result;
+
+use crate::context::At;
+use crate::{Context, Exit, Output};
+
+/// Print the graph for another program, without bodies
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  relive export --format csv --type ticket\n  relive export --format dot | dot -Tsvg > graph.svg"
+)]
+pub(crate) struct Export {
+    /// json, yaml, csv, dot or mermaid [default: json]
+    #[arg(long, short, value_parser = parse_format)]
+    format: Option<Format>,
+
+    /// The same as --format
+    #[arg(value_name = "FORMAT", value_parser = parse_format, conflicts_with = "format")]
+    named: Option<Format>,
+
+    /// The entities of this type alone
+    #[arg(long)]
+    r#type: Option<String>,
+
+    #[command(flatten)]
+    at: At,
+}
+
+fn parse_format(name: &str) -> Result<Format, &'static str> {
+    name.parse().or(Err("give json, yaml, csv, dot or mermaid"))
+}
+
+impl Export {
+    pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
+        let (store, format) = (context.store_or_project()?, self.format.or(self.named).unwrap_or(Format::Json));
+        let text = Graph::new(&self.at.view(&store)?, format, self.r#type.as_deref())?.text();
+        if format == Format::Json || !out.as_json(&serde_json::json!({"format": format.to_string(), "text": text})) {
+            out.data(&text);
+        }
+        Ok(Exit::Fine)
+    }
+}

@@ -1,0 +1,79 @@
+//! What a server does besides answering: it syncs the steps of reads, keeps the cache warm and watches the files.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use relive_projections::{Result, schema};
+
+use crate::Host;
+use crate::limits::{CACHE_INTERVAL, UPKEEP_INTERVAL};
+use crate::mirror::Watcher;
+
+impl Host {
+    /// Runs `serve` with upkeep beside it, and syncs once more at the end. With `creates`, a project gets a store.
+    pub(crate) fn with_upkeep<T>(self: &Arc<Self>, creates: bool, serve: impl FnOnce() -> T) -> Result<T> {
+        let _running = [
+            self.repeat(UPKEEP_INTERVAL, sync),
+            self.repeat(UPKEEP_INTERVAL, warmer()),
+            self.repeat(Duration::ZERO, watcher(creates)),
+        ];
+        let served = serve();
+        self.opened().map(|store| store.durable_head()).transpose()?;
+        self.save_cache();
+        Ok(served)
+    }
+
+    /// Runs `task` on a thread of its own until what is returned is dropped. An exit does not wait for it.
+    fn repeat(self: &Arc<Self>, pause: Duration, mut task: impl FnMut(&Self) + Send + 'static) -> mpsc::Sender<()> {
+        let (host, (running, stop)) = (self.clone(), mpsc::channel());
+        std::thread::spawn(move || {
+            task(&host);
+            while stop.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                task(&host);
+            }
+        });
+        running
+    }
+}
+
+/// A failure here is met again, and reported, by the next write.
+fn sync(host: &Host) {
+    if let Some(store) = host.opened() {
+        store.durable_head().ok();
+    }
+}
+
+/// Warms the cache at the start, and then when the log has moved and come to rest.
+fn warmer() -> impl FnMut(&Host) + Send {
+    let (mut seen, mut warmed, mut since) = (None, None, Instant::now());
+    move |host| {
+        let Ok(store) = host.store() else { return };
+        let head = store.log().head().ok();
+        if head != warmed && (warmed.is_none() || head == seen || since.elapsed() > CACHE_INTERVAL) {
+            store.warm_cache().ok();
+            (warmed, since) = (head, Instant::now());
+        }
+        seen = head;
+    }
+}
+
+/// Scans a mirrored project at the start, and then after each burst of changes.
+fn watcher(creates: bool) -> impl FnMut(&Host) + Send {
+    let (mut watcher, mut is_due) = (None, true);
+    move |host| {
+        let Some(mirror) = host.mirror() else {
+            is_due = true;
+            return std::thread::sleep(UPKEEP_INTERVAL / 2);
+        };
+        let watcher = watcher.get_or_insert_with(|| Watcher::new(mirror.root()));
+        if std::mem::take(&mut is_due) || watcher.has_changed(UPKEEP_INTERVAL, !mirror.skipped().is_empty()) {
+            watcher.renew(None);
+            let store = if creates { host.store_or_create() } else { host.store_or_scratch() };
+            let Some(store) = store.ok().filter(|_| mirror.is_on()) else { return };
+            mirror.scan_aloud(&store, false);
+            let model = store.view().and_then(|view| schema::metamodel(&view)).ok().flatten();
+            is_due = watcher.renew(model.as_deref());
+        }
+    }
+}
