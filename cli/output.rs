@@ -196,7 +196,7 @@ fn escape_json(text: &str) -> String {
 
 /// The start of a text, on one line, for a table's cell.
 pub(crate) fn brief(text: &str, chars: usize) -> String {
-    let words = text::clip(text, 20 * chars).split_whitespace().collect::<Vec<_>>().join(" ");
+    let words = text::squeeze(text::clip(text, 20 * chars));
     let shown = text::clip(&words, chars);
     if shown.len() < words.len() { format!("{shown}…") } else { words }
 }

@@ -40,30 +40,7 @@ impl Call {
         if let (Some(at), Some(arguments)) = (self.at, arguments.as_object_mut()) {
             arguments.insert("as_of".into(), at.into());
         }
-        let mut caller = Caller::new(self.identity.author(Channel::Cli, "cli")?);
-        caller.records_reads = false;
-        let host = context.host()?;
-        let reply = host.call(&caller, tool, arguments);
-        if !host.place().exists() && !host.is_mirrored() {
-            warn(format!("there is no store at {} yet", host.place().folder.display()));
-        }
-        let (cause, hint) = reply.text.rsplit_once("\nhint: ").unwrap_or((&reply.text, ""));
-        let mut json = json!({"ok": !reply.failed, "text": reply.text, "notice": reply.notice});
-        if reply.failed {
-            (json["error"], json["hint"]) = (cause.into(), hint.into());
-        } else if out.json {
-            json["result"] = serde_json::from_str(&reply.text).unwrap_or_default();
-        }
-        if reply.failed && !hint.is_empty() {
-            out.as_json(&json);
-            complain(BAD.bold(), "error", cause);
-            complain(NAME.bold(), "hint", hint);
-        } else if !out.as_json(&json) {
-            out.data(&reply.text);
-        }
-        out.flush();
-        reply.notice.iter().flat_map(|notice| notice.lines()).for_each(warn);
-        Ok(Exit::fine_if(!reply.failed))
+        print_call(context, out, &self.identity, tool, arguments)
     }
 
     fn arguments(&self) -> Result<Value> {
@@ -90,6 +67,40 @@ impl Call {
             cause => unreadable(format!("are not valid JSON: {cause}")),
         })
     }
+}
+
+/// Calls a tool, and prints its result.
+pub(super) fn print_call(
+    context: &Context,
+    out: &mut Output,
+    identity: &Identity,
+    tool: &str,
+    arguments: Value,
+) -> Result<Exit> {
+    let mut caller = Caller::new(identity.author(Channel::Cli, "cli")?);
+    caller.records_reads = false;
+    let host = context.host()?;
+    let reply = host.call(&caller, tool, arguments);
+    if !host.place().exists() && !host.is_mirrored() {
+        warn(format!("there is no store at {} yet", host.place().folder.display()));
+    }
+    let (cause, hint) = reply.text.rsplit_once("\nhint: ").unwrap_or((&reply.text, ""));
+    let mut json = json!({"ok": !reply.failed, "text": reply.text, "notice": reply.notice});
+    if reply.failed {
+        (json["error"], json["hint"]) = (cause.into(), hint.into());
+    } else if out.json {
+        json["result"] = serde_json::from_str(&reply.text).unwrap_or_default();
+    }
+    if reply.failed && !hint.is_empty() {
+        out.as_json(&json);
+        complain(BAD.bold(), "error", cause);
+        complain(NAME.bold(), "hint", hint);
+    } else if !out.as_json(&json) {
+        out.data(&reply.text);
+    }
+    out.flush();
+    reply.notice.iter().flat_map(|notice| notice.lines()).for_each(warn);
+    Ok(Exit::fine_if(!reply.failed))
 }
 
 fn list(out: &mut Output) -> Exit {

@@ -130,7 +130,7 @@ impl Stage {
             json!({"id": "session-ttl", "as_of": "fix-3:1"}),
             "/properties/title",
         )?;
-        for (number, step) in (1..).zip(replay::run(&store, &view, &runs::run(&view, "fix-3")?, &mut |_, _| ())?) {
+        for (number, step) in (1..).zip(replay::run(&self.host, &view, &runs::run(&view, "fix-3")?, &mut |_, _| ())?) {
             let style = if step.verdict == Verdict::Matched { GOOD } else { DIM };
             self.say(style, format!("{:10}", step.verdict.to_string()), format!("step {number}  {}", step.step.tool));
         }

@@ -28,7 +28,9 @@ mod export;
 mod head;
 mod import;
 mod init;
+mod link;
 mod mcp;
+mod model;
 mod rebuild;
 mod replay;
 mod runs;
@@ -49,10 +51,12 @@ commands! {
     head::Head,
     show::Show,
     search::Search,
+    link::Link,
     audit::Audit,
     runs::Runs,
     replay::Replay,
     verify::Verify,
     rebuild::Rebuild,
     compact::Compact,
+    model::Model,
 }

@@ -24,7 +24,7 @@ impl Replay {
         let store = context.store()?;
         let view = self.at.view(&store)?;
         let run = runs::run(&view, &self.run)?;
-        let steps = replay::run(&store, &view, &run, &mut progress("replaying"))?;
+        let steps = replay::run(context.host()?, &view, &run, &mut progress("replaying"))?;
         let total = |verdict| steps.iter().filter(|step| step.verdict == verdict).count();
         let exit = Exit::fine_if(total(Verdict::Diverged) == 0);
         if out.json {

@@ -52,7 +52,7 @@ impl Search {
         let (text, kinds) = (self.words.join(" "), if self.kind.is_empty() { Subject::ALL } else { &self.kind });
         let hits = search(&view, &Query::new(&text, kinds, if self.limit == 0 { usize::MAX } else { self.limit }))?;
         let rows = hits.best.iter().map(|hit| {
-            let title = brief(view.version(hit.seq)?.thing.title().unwrap_or_default(), 100);
+            let title = brief(&view.version(hit.seq)?.thing.title().unwrap_or_default(), 100);
             Ok(Row { kind: hit.key.subject(), id: hit.key.to_string(), score: hit.score, title })
         });
         let rows = rows.collect::<Result<Vec<_>>>()?;

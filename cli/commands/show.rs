@@ -1,7 +1,7 @@
 //! `relive show`
 
 use relive_projections::graph::{self, Properties};
-use relive_projections::{Result, Thing, rfc3339};
+use relive_projections::{Result, Thing, notes, rfc3339};
 use serde_json::json;
 
 use crate::context::At;
@@ -12,7 +12,7 @@ use crate::{Context, Exit, Output};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  relive show auth\n  relive show auth--uses--db --at '2h ago'")]
 pub(crate) struct Show {
-    /// An entity's id, or a relation as from--type--to
+    /// An entity's id, a relation as from--type--to, note:7, or metamodel
     id: String,
 
     #[command(flatten)]
@@ -53,6 +53,13 @@ impl Show {
                 }
             }
             Thing::Relation(relation) => parts(out, &relation.properties, &relation.content),
+            Thing::Note(note) => {
+                let project = note.project_key.clone().unwrap_or_else(|| "none".into());
+                out.line("");
+                out.fields(&[("goal", note.goal.clone()), ("scope", note.scope.to_string()), ("project", project)]);
+                parts(out, &Properties::new(), &note.paragraphs().join("\n\n"));
+                notes::links(&view, note.id)?.iter().for_each(|link| out.styled(&[(NAME, &link.thing.ends)]));
+            }
             Thing::Schema(schema) => {
                 for (path, text) in &schema.files {
                     out.line("");

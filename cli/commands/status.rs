@@ -1,6 +1,6 @@
 //! `relive status`
 
-use relive_projections::{Result, graph, runs};
+use relive_projections::{Result, Subject, graph, runs};
 use serde_json::json;
 
 use crate::context::At;
@@ -22,10 +22,11 @@ impl Status {
         let view = self.at.view(&store)?;
         let usage = if place.exists() { store.log().usage()? } else { Default::default() };
         let ((entities, relations), runs, digest) = (graph::count(&view)?, runs::count(&view)?, view.state_digest()?);
+        let notes = view.live(Subject::Note)?.len();
         let (folder, unfinished) = (place.folder.display().to_string(), store.log().unfinished_bytes()?);
         let json = json!({
             "store": folder, "reason": place.reason.to_string(), "exists": place.exists(), "mirrored": host.is_mirrored(), "seq": view.position(),
-            "entities": entities, "relations": relations, "notes": 0, "runs": runs,
+            "entities": entities, "relations": relations, "notes": notes, "runs": runs,
             "bytes": usage.bytes, "reserved_bytes": usage.reserved_bytes, "unfinished_bytes": unfinished,
             "segments": usage.segments, "packed_segments": usage.packed_segments, "state_digest": digest,
         });
@@ -43,6 +44,7 @@ impl Status {
                 ("seq", view.position().to_string()),
                 ("entities", entities.to_string()),
                 ("relations", relations.to_string()),
+                ("notes", notes.to_string()),
                 ("runs", runs.to_string()),
                 (
                     "log",

@@ -3,11 +3,14 @@
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
+use relive_projections::search::Embedder;
 use relive_projections::{Author, Batch, Error, Key, Options, Result, Seq, Store, View};
 use serde_json::Value;
 
+use crate::embeddings::Embeddings;
 use crate::import::{Problem, Report};
 use crate::mirror::Mirror;
 use crate::place::STORE;
@@ -18,12 +21,17 @@ pub struct Host {
     place: Place,
     store: Mutex<Option<Arc<Store>>>,
     mirror: Mirror,
+    embeddings: Embeddings,
+    /// Whether it will live long enough to work in the background.
+    pub(crate) is_serving: AtomicBool,
 }
 
 impl Host {
     /// Touches no file, so that a server can answer its handshake at once.
     pub fn new(place: Place) -> Self {
-        Self { mirror: Mirror::new(place.folder.parent().unwrap_or(&place.folder)), place, store: Mutex::default() }
+        let (mirror, (store, embeddings, is_serving)) =
+            (Mirror::new(place.folder.parent().unwrap_or(&place.folder)), Default::default());
+        Self { place, store, mirror, embeddings, is_serving }
     }
 
     /// Where its store is.
@@ -79,6 +87,11 @@ impl Host {
         if let Some(store) = self.opened() {
             store.save_cache().ok();
         }
+    }
+
+    /// The embedding model, or why there is none now. A server starts to fetch one that is missing.
+    pub fn embedder(&self) -> Result<Arc<dyn Embedder>, String> {
+        self.embeddings.get(self.is_serving.load(Ordering::Relaxed))
     }
 
     /// Where `scripts/` and `output/` are: in the project, or for a store that has none, in the store's own folder.

@@ -20,6 +20,7 @@
 //! # }
 //! ```
 
+pub mod embeddings;
 pub mod export;
 pub mod import;
 pub mod limits;
@@ -30,8 +31,10 @@ mod caller;
 mod catalogue;
 mod host;
 mod mirror;
+mod net;
 mod place;
 mod project;
+mod project_key;
 mod tools;
 mod upkeep;
 

@@ -41,3 +41,14 @@ pub(crate) const MIRROR_PATIENCE: Duration = Duration::from_secs(120);
 
 /// The most that one script may write under `output/`.
 pub(crate) const MAX_SCRIPT_FILES_BYTES: usize = 512 << 20;
+
+/// How long a search spends embedding what has no vector yet.
+pub(crate) const EMBEDDING_PATIENCE: Duration = Duration::from_secs(5);
+
+/// How long a download may stall, and its largest file.
+pub(crate) const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(300);
+pub(crate) const MAX_MODEL_BYTES: u64 = 4 << 30;
+
+/// The pause before a model that could not be had is tried again. It doubles each time, up to the second.
+pub(crate) const FIRST_RETRY: Duration = Duration::from_secs(1);
+pub(crate) const LONGEST_RETRY: Duration = Duration::from_secs(600);

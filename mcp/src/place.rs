@@ -87,7 +87,7 @@ fn no_home(lack: &str) -> Error {
     Error::invalid(format!("this user {lack}"), "name a store by its whole path with --store or RELIVE_STORE")
 }
 
-fn absolute(path: &Path) -> Result<PathBuf> {
+pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
     let path = match path.strip_prefix("~") {
         Ok(rest) => dirs::home_dir().ok_or_else(|| no_home("has no home folder for ~"))?.join(rest),
         Err(_) => path.into(),

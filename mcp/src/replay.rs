@@ -2,10 +2,10 @@
 //! It writes nothing and calls no language model.
 
 use relive_projections::runs::{self, Effect, Outcome, Run, Step};
-use relive_projections::{Result, Seq, Store, View};
+use relive_projections::{Result, Seq, View};
 use serde::Serialize;
 
-use crate::{Tool, catalogue};
+use crate::{Host, Tool, catalogue};
 
 /// How a step ended in a replay.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display, strum::VariantArray)]
@@ -52,16 +52,16 @@ impl Replayed {
 }
 
 /// Replays every step of `run`. `progress` gets the number done and their total.
-pub fn run(store: &Store, view: &View<'_>, run: &Run, progress: &mut dyn FnMut(u64, u64)) -> Result<Vec<Replayed>> {
+pub fn run(host: &Host, view: &View<'_>, run: &Run, progress: &mut dyn FnMut(u64, u64)) -> Result<Vec<Replayed>> {
     let steps = (1..).zip(&run.steps).inspect(|(number, _)| progress(*number, run.steps.len() as u64));
-    steps.map(|(_, seq)| step(store, view, *seq)).collect()
+    steps.map(|(_, seq)| step(host, view, *seq)).collect()
 }
 
-fn step(store: &Store, view: &View<'_>, seq: Seq) -> Result<Replayed> {
+fn step(host: &Host, view: &View<'_>, seq: Seq) -> Result<Replayed> {
     let step = runs::step(view, seq)?;
     let tool = Tool::named(&step.tool).filter(|_| step.effect == Effect::Read && !step.arguments.is_null());
-    let Some(tool) = tool else { return Ok(Replayed { seq, step, verdict: Verdict::Recorded, recomputed: None }) };
-    let reply = catalogue::recompute(store, view.at(step.at)?, tool, &step)?;
+    let reply = tool.map(|tool| catalogue::recompute(host, view.at(step.at)?, tool, &step)).transpose()?.flatten();
+    let Some(reply) = reply else { return Ok(Replayed { seq, step, verdict: Verdict::Recorded, recomputed: None }) };
     let matched = reply.failed == step.failed && step.result.is(&reply.text);
     let verdict = if matched { Verdict::Matched } else { Verdict::Diverged };
     Ok(Replayed { seq, step, verdict, recomputed: (!matched).then_some(reply.text) })

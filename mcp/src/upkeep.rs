@@ -1,10 +1,11 @@
-//! What a server does besides answering: it syncs the steps of reads, keeps the cache warm and watches the files.
+//! What a server does besides answering: it syncs the steps of reads, keeps the cache warm, embeds and watches the files.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use relive_projections::{Result, schema};
+use relive_projections::{Result, schema, search};
 
 use crate::Host;
 use crate::limits::{CACHE_INTERVAL, UPKEEP_INTERVAL};
@@ -13,7 +14,9 @@ use crate::mirror::Watcher;
 impl Host {
     /// Runs `serve` with upkeep beside it, and syncs once more at the end. With `creates`, a project gets a store.
     pub(crate) fn with_upkeep<T>(self: &Arc<Self>, creates: bool, serve: impl FnOnce() -> T) -> Result<T> {
+        self.is_serving.store(true, Ordering::Relaxed);
         let _running = [
+            self.repeat(UPKEEP_INTERVAL / 4, embedder()),
             self.repeat(UPKEEP_INTERVAL, sync),
             self.repeat(UPKEEP_INTERVAL, warmer()),
             self.repeat(Duration::ZERO, watcher(creates)),
@@ -55,6 +58,25 @@ fn warmer() -> impl FnMut(&Host) + Send {
             (warmed, since) = (head, Instant::now());
         }
         seen = head;
+    }
+}
+
+/// Embeds what is new, a little at a time, once the log has come to rest. A store with no notes never loads the model.
+fn embedder() -> impl FnMut(&Host) + Send {
+    let (mut seen, mut done) = (None, None);
+    move |host| {
+        let Some(store) = host.opened() else { return };
+        let Ok(view) = store.view() else { return };
+        let head = Some(view.position());
+        if std::mem::replace(&mut seen, head) != head || done == head {
+            return;
+        }
+        let model = search::has_embeddable(&view).unwrap_or(false).then(|| host.embedder().ok()).flatten();
+        let left =
+            model.and_then(|model| search::embed_pending(&view, &*model, Some(Instant::now() + UPKEEP_INTERVAL)).ok());
+        if left.unwrap_or(0) == 0 {
+            done = head;
+        }
     }
 }
 

@@ -15,6 +15,9 @@ pub(crate) enum Kind {
     Entity = 16,
     Relation = 17,
     Schema = 18,
+    Note = 19,
+    NoteLink = 20,
+    Receipt = 21,
 }
 
 /// The version of every kind's payload.

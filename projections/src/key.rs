@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::graph::{EntityId, Triple};
+use crate::notes::{LinkKey, NoteId};
 
 /// A kind of thing that the store keeps.
 #[derive(
@@ -30,6 +31,9 @@ pub enum Subject {
     Entity,
     Relation,
     Schema,
+    Note,
+    NoteLink,
+    Receipt,
 }
 
 impl Subject {
@@ -48,6 +52,12 @@ pub enum Key {
     Relation(Box<Triple>),
     /// The metamodel. It prints as `metamodel`.
     Schema,
+    /// A lesson.
+    Note(NoteId),
+    /// A relation between two notes.
+    NoteLink(LinkKey),
+    /// The receipt for a run's lesson, by its digest.
+    Receipt(Box<str>),
 }
 
 impl Key {
@@ -57,12 +67,17 @@ impl Key {
             Self::Entity(_) => Subject::Entity,
             Self::Relation(_) => Subject::Relation,
             Self::Schema => Subject::Schema,
+            Self::Note(_) => Subject::Note,
+            Self::NoteLink(_) => Subject::NoteLink,
+            Self::Receipt(_) => Subject::Receipt,
         }
     }
 
     /// The keys that print as `text`, likeliest first. An entity may have any id, so there is always one.
     pub(crate) fn readings(text: &str) -> Vec<Self> {
-        let mut keys = vec![Self::Entity(text.into()), Self::Entity(text.trim().into())];
+        let mut keys = Vec::from_iter(NoteId::parse(text.trim()).map(Self::Note));
+        keys.extend(LinkKey::parse(text.trim()).map(Self::NoteLink));
+        keys.extend([Self::Entity(text.into()), Self::Entity(text.trim().into())]);
         keys.extend(Triple::readings(text.trim()).map(Self::from));
         keys.extend(["metamodel", "schema"].contains(&text.trim()).then_some(Self::Schema));
         keys
@@ -87,6 +102,9 @@ impl fmt::Display for Key {
             Self::Entity(id) => id.fmt(f),
             Self::Relation(triple) => triple.fmt(f),
             Self::Schema => f.write_str("metamodel"),
+            Self::Note(id) => id.fmt(f),
+            Self::NoteLink(ends) => ends.fmt(f),
+            Self::Receipt(id) => write!(f, "receipt:{id}"),
         }
     }
 }

@@ -25,6 +25,7 @@
 pub mod audit;
 pub mod graph;
 pub mod limits;
+pub mod notes;
 pub mod runs;
 pub mod schema;
 pub mod script;
@@ -34,6 +35,7 @@ pub mod text;
 mod author;
 mod error;
 mod event;
+mod fields;
 mod key;
 mod store;
 mod thing;

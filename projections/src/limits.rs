@@ -20,6 +20,19 @@ pub const MAX_NESTING: usize = 64;
 /// The longest search query or filter, in bytes.
 pub const MAX_QUERY_BYTES: usize = 256 << 10;
 
+/// A question's words beyond this many count for its meaning alone.
+pub(crate) const MAX_QUESTION_WORDS: usize = 256;
+
+/// The largest note.
+pub const MAX_NOTE_BYTES: usize = 2 << 20;
+
+/// The most summaries that merges add to one note.
+pub(crate) const MAX_EVIDENCE_UPDATES: usize = 5;
+
+/// A text is embedded in passages of about this many bytes, and no more than this many. The rest is found by its words.
+pub(crate) const PASSAGE_CHARS: usize = 800;
+pub(crate) const MAX_PASSAGES: usize = 24;
+
 /// The most wildcards in one glob.
 pub const MAX_WILDCARDS: usize = 10;
 

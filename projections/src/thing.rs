@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 
 use crate::event::{Kind, Stored};
 use crate::graph::{Entity, Relation};
+use crate::notes::{Link as NoteLink, Note, Receipt};
 use crate::schema::Schema;
 use crate::search::Document;
-use crate::{Key, Result, Version, View};
+use crate::{Key, Result, Version, View, fields};
 
 /// A subject's stored value.
 pub(crate) trait Changeable: Serialize + DeserializeOwned + Clone + PartialEq + Into<Thing> {
@@ -24,11 +25,18 @@ pub(crate) trait Changeable: Serialize + DeserializeOwned + Clone + PartialEq + 
     fn identity(&self) -> Self;
 
     /// The names of what differs from `before`, for the audit.
-    fn changed(&self, before: &Self) -> Vec<String>;
+    fn changed(&self, before: &Self) -> Vec<String> {
+        changed_keys(&fields::of(before), &fields::of(self))
+    }
 
     /// Its text, if it can be searched.
     fn document(&self) -> Option<Document<'_>> {
         None
+    }
+
+    /// The pieces of its text that are embedded, if it can be searched by meaning.
+    fn passages(&self) -> Vec<String> {
+        Vec::new()
     }
 }
 
@@ -45,6 +53,7 @@ macro_rules! things {
         #[serde(untagged)]
         #[non_exhaustive]
         #[allow(missing_docs, reason = "each is described by its type")]
+        #[allow(clippy::large_enum_variant, reason = "few are held at once, and a box would be in every pattern")]
         pub enum Thing {
             $($name($name),)*
         }
@@ -63,6 +72,10 @@ macro_rules! things {
 
             pub(crate) fn identity(&self) -> Self {
                 match self { $(Self::$name(thing) => thing.identity().into(),)* }
+            }
+
+            pub(crate) fn passages(&self) -> Vec<String> {
+                match self { $(Self::$name(thing) => thing.passages(),)* }
             }
 
             pub(crate) fn kind(&self) -> Kind {
@@ -93,15 +106,18 @@ macro_rules! things {
     };
 }
 
-things!(Entity, Relation, Schema);
+things!(Entity, Relation, Schema, Note, NoteLink, Receipt);
 
 impl Thing {
     /// A few words that say what it is, if it has any besides its key.
-    pub fn title(&self) -> Option<&str> {
+    pub fn title(&self) -> Option<String> {
+        let first_line = |text: &str| text.lines().next().map(str::to_owned);
         match self {
-            Self::Entity(entity) => entity.text("title").or(entity.text("name")).or(entity.content.lines().next()),
-            Self::Relation(relation) => relation.content.lines().next(),
-            Self::Schema(_) => None,
+            Self::Entity(it) => it.text("title").or(it.text("name")).map(str::to_owned).or(first_line(&it.content)),
+            Self::Relation(relation) => first_line(&relation.content),
+            Self::Note(note) => Some(note.title()),
+            Self::NoteLink(link) => link.description.clone(),
+            Self::Schema(_) | Self::Receipt(_) => None,
         }
     }
 }

@@ -5,16 +5,19 @@
 mod apiary;
 mod client;
 mod sandbox;
+mod stub;
 
 mod commands;
 mod damage;
 mod durability;
+mod embeddings;
 mod export;
 mod graph;
 mod import;
 mod lua;
 mod metamodel;
 mod mirror;
+mod notes;
 mod past;
 mod protocol;
 mod samples;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::apiary::{FIRST, METAMODEL, hive, project};
 use crate::client::{Client, block};
-use crate::sandbox::{Ran, Sandbox, assert_says, column, copy_folder, eventually, files};
+use crate::sandbox::{Sandbox, assert_says, column, copy_folder, eventually, files};
 
 fn frames(client: &mut Client) -> Value {
     client.json("show_entity", json!({"id": "HV-001"}))["properties"]["frames"].take()
@@ -174,16 +174,7 @@ fn losing_over_half_the_files_takes_a_refresh_and_cascades_nothing() {
 #[ignore = "needs git"]
 fn a_checkout_there_and_back_restores_the_state_and_git_sees_no_store() {
     let sandbox = served();
-    let git = |arguments: &str| {
-        Ran::of(
-            sandbox
-                .program("git")
-                .args(["-c", "user.name=a", "-c", "user.email=a@example.org"])
-                .args(arguments.split(' ')),
-            b"",
-        )
-        .ok()
-    };
+    let git = |arguments: &str| sandbox.git(arguments);
     ["init -q -b main", "add -A", "commit -qm one", "checkout -qb other"].into_iter().for_each(|it| drop(git(it)));
     assert!(!git("ls-files").contains(".rel"));
     let mut client = sandbox.serve(&[]);

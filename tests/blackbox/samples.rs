@@ -103,3 +103,29 @@ fn projects_give_every_expected_answer_whether_imported_or_served() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs the sample lessons in RELIVE_SAMPLES, and the embedding model in RELIVE_MODEL"]
+fn the_gate_and_recall_reach_their_marks_on_the_lessons() {
+    let sample: Value =
+        serde_json::from_slice(&fs::read(needed("RELIVE_SAMPLES").join("notes/lessons.json")).unwrap()).unwrap();
+    let sandbox = Sandbox::with_model();
+    let (mut client, mut right, mut ids) = (sandbox.serve(&[]), [0, 0], json!({}));
+    for case in sample["cases"].as_array().unwrap() {
+        let written = client.json("write_task_memory", case["arguments"].clone());
+        right[usize::from(case["accept"] == true)] += usize::from(case["accept"] == (written["decision"] == "created"));
+        ids[case["id"].as_str().unwrap()] = written["note_id"].clone();
+    }
+    assert!(right[0] >= 26 && right[1] >= 28, "{right:?}");
+    let (mut found, mut silent) = (0, 0);
+    for case in sample["recall"].as_array().unwrap() {
+        let task = json!({"task": {"goal": case["goal"], "task_kind": "debug", "project_key": "demo"}});
+        let recalled = column(&client.json("recall_for_task", task)["project_memories"], "note_id");
+        match case["expects"].as_str() {
+            Some(id) => found += usize::from(recalled.iter().take(3).any(|it| *it == ids[id].to_string())),
+            None => silent += usize::from(recalled.is_empty()),
+        }
+    }
+    println!("gate: {right:?} of 30 rejected and accepted rightly; recall: {found} of 30 found, {silent} of 8 silent");
+    assert!(found >= 25 && silent >= 6, "{found} {silent}");
+}

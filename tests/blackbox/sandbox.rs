@@ -70,6 +70,20 @@ impl Sandbox {
         sandbox
     }
 
+    /// With a store, and the embedding model.
+    pub(crate) fn with_model() -> Self {
+        let mut sandbox = Self::new();
+        sandbox.env = vec![("RELIVE_EMBEDDINGS", needed("RELIVE_MODEL").display().to_string())];
+        sandbox
+    }
+
+    /// Runs git in the working folder.
+    #[track_caller]
+    pub(crate) fn git(&self, arguments: &str) -> String {
+        let identity = ["-c", "user.name=ada", "-c", "user.email=ada@example.org"];
+        Ran::of(self.program("git").args(identity).args(arguments.split(' ')), b"").ok()
+    }
+
     /// Any program, with nothing of the tester's environment but `PATH`.
     pub(crate) fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);

@@ -18,8 +18,9 @@ pub(crate) struct Call<'a> {
     pub(crate) store: &'a Store,
     /// The state to read: the head, or where `as_of` points.
     pub(crate) view: View<'a>,
+    pub(super) host: &'a Host,
     /// `None` in a replay, which writes nothing.
-    pub(super) live: Option<(&'a Host, &'a Caller)>,
+    pub(super) caller: Option<&'a Caller>,
     /// The step so far, without its result.
     pub(super) step: Step,
     pub(super) cap: usize,
@@ -38,7 +39,7 @@ pub(crate) fn call(host: &Host, caller: &Caller, name: &str, arguments: Value) -
         let (view, effect) = (store.view()?, tool.as_ref().map_or(Effect::Other, |tool| tool.access.effect()));
         let kept = if too_deep { Value::Null } else { arguments.clone() };
         let step = Step::new(clip(name, 200), effect, kept, view.position(), Micros::now(), caller.cap);
-        let mut call = Call::new(&store, view, Some((host, caller)), step);
+        let mut call = Call::new(host, view, Some(caller), step);
         let tool = tool.and_then(|tool| {
             arguments::check_depth(&arguments)?;
             if [Set::Graph, Set::Lua].contains(&tool.set) && tool.name != "refresh" {
@@ -56,15 +57,21 @@ pub(crate) fn call(host: &Host, caller: &Caller, name: &str, arguments: Value) -
     reply.expect("a store that was made is no scratch").unwrap_or_else(|error| Reply::failure(&error))
 }
 
-/// What a recorded read gives when it is computed again on `view`, with its own clock and cap.
-pub(crate) fn recompute(store: &Store, view: View<'_>, tool: &Tool, step: &Step) -> Result<Reply> {
-    let result = Call::new(store, view, None, step.clone()).run(tool);
-    result.or_else(|error| if is_repeatable(&error) { Ok(Reply::failure(&error)) } else { Err(error) })
+/// What a recorded read gives when it is computed again on `view`, with its own clock, cap and facts. `None` if it needs
+/// something that is no longer there.
+pub(crate) fn recompute(host: &Host, view: View<'_>, tool: &Tool, step: &Step) -> Result<Option<Reply>> {
+    let mut call = Call::new(host, view, None, step.clone());
+    match call.run(tool) {
+        Err(error) if !is_repeatable(&error) => Err(error),
+        _ if call.step.effect == Effect::Other => Ok(None),
+        result => Ok(Some(result.unwrap_or_else(|error| Reply::failure(&error)))),
+    }
 }
 
 impl<'a> Call<'a> {
-    fn new(store: &'a Store, view: View<'a>, live: Option<(&'a Host, &'a Caller)>, step: Step) -> Self {
-        Self { store, view, live, cap: step.cap, step, notices: Vec::new(), is_in_past: false, recorded: false }
+    fn new(host: &'a Host, view: View<'a>, caller: Option<&'a Caller>, step: Step) -> Self {
+        let (store, cap) = (view.store(), step.cap);
+        Self { store, view, host, caller, cap, step, notices: Vec::new(), is_in_past: false, recorded: false }
     }
 
     pub(crate) fn cap(&self) -> usize {
@@ -85,7 +92,7 @@ impl<'a> Call<'a> {
     pub(crate) fn host(&mut self) -> Result<&'a Host> {
         self.mark_unrepeatable();
         let outside = || Error::invalid("it needs more than the log", "a replay reads the log alone");
-        self.live.map(|(host, _)| host).ok_or_else(outside)
+        self.caller.map(|_| self.host).ok_or_else(outside)
     }
 
     pub(crate) fn go_back(&mut self, when: &When) -> Result<()> {
@@ -95,7 +102,7 @@ impl<'a> Call<'a> {
 
     /// Tells the caller which of the project's files the answer does not reflect.
     pub(crate) fn mention_skipped_files(&mut self) {
-        let host = self.live.map(|(host, _)| host).filter(|_| !self.is_in_past);
+        let host = self.caller.map(|_| self.host).filter(|_| !self.is_in_past);
         let notice = host.and_then(|host| summarize(&host.skipped_files()));
         self.notices.extend(notice.filter(|notice| !self.notices.contains(notice)));
     }
@@ -137,7 +144,7 @@ impl<'a> Call<'a> {
         }
         let reply = self.noted(result.unwrap_or_else(|error| Reply::failure(&error)));
         let is_due = |caller: &Caller| !self.recorded && (caller.records_reads || self.step.effect == Effect::Write);
-        let Some((_, caller)) = self.live.filter(|(_, caller)| is_due(caller)) else { return reply };
+        let Some(caller) = self.caller.filter(|caller| is_due(caller)) else { return reply };
         let step = self.step_with(&reply);
         let record = |_: &View<'_>, batch: &mut Batch<'_>| Ok::<_, Error>(batch.push(step.clone()));
         // A refusal may speak of a commit that is not yet on disk, so like every reply to a write it waits for that.

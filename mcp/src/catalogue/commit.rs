@@ -18,11 +18,11 @@ impl<'a> Call<'a> {
     /// Makes this call a write, and refuses if it may not be one.
     pub(crate) fn check_writable(&mut self) -> Result<(&'a Host, &'a Caller)> {
         self.step.effect = Effect::Write;
-        match self.live.filter(|(_, caller)| !caller.read_only && !self.store.is_scratch()) {
+        match self.caller.filter(|caller| !caller.read_only && !self.store.is_scratch()) {
             Some(_) if self.is_in_past => {
                 Err(Error::invalid("the past cannot be changed, so a write takes no `as_of`", "leave it out"))
             }
-            Some(live) => Ok(live),
+            Some(caller) => Ok((self.host, caller)),
             None => Err(Error::invalid("that is a write, and this connection is read-only", "use one that may write")),
         }
     }

@@ -67,7 +67,7 @@ fn strings<'a>(value: &'a Value, found: &mut HashSet<&'a str>) {
 }
 
 impl Call<'_> {
-    fn fits(&self, bytes: usize) -> bool {
+    pub(crate) fn fits(&self, bytes: usize) -> bool {
         self.cap() == 0 || bytes <= self.cap()
     }
 

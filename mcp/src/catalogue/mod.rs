@@ -4,6 +4,7 @@ mod arguments;
 mod call;
 mod commit;
 mod cut;
+mod facts;
 mod reply;
 mod schema;
 mod tool;

@@ -21,6 +21,8 @@ pub enum Set {
     Graph,
     /// Scripts that run on the graph.
     Lua,
+    /// Lessons to recall before work and write back after it.
+    Notes,
 }
 
 impl Set {

@@ -36,7 +36,7 @@ struct Seen {
 enum Found {
     /// The same, or still absent.
     Same(Option<Seen>),
-    Edited(Seen, Thing),
+    Edited(Seen, Box<Thing>),
     Gone,
     Unusable,
 }
@@ -104,7 +104,7 @@ impl<'a> Pass<'a> {
         if is_same && view.version_of(&Key::Schema)?.is_some() {
             return Ok(Found::Same(Some(seen)));
         }
-        Ok(Found::Edited(seen, model.insert(Arc::new(read)).source.clone().into()))
+        Ok(Found::Edited(seen, Box::new(model.insert(Arc::new(read)).source.clone().into())))
     }
 
     fn look_at_all(
@@ -182,7 +182,7 @@ impl<'a> Pass<'a> {
                 return Ok(Found::Same(Some(seen)));
             }
             let thing = self.head_written_as(key, &seen.digest, model).map_or(parsed, Ok)?;
-            Ok(Found::Edited(seen, thing))
+            Ok(Found::Edited(seen, thing.into()))
         };
         let found = look();
         warnings.into_iter().for_each(|warning| self.report.warn(&path, warning));
@@ -203,7 +203,7 @@ impl<'a> Pass<'a> {
             for (key, file) in &*found {
                 let (last, head) = (self.journal.files.get(key), view.version_of(key)?);
                 let (path, version) = match file {
-                    Found::Edited(seen, thing) => (&seen.path, view.put(thing.clone())),
+                    Found::Edited(seen, thing) => (&seen.path, view.put((**thing).clone())),
                     Found::Gone => (&self.journal.files[key].path, view.remove(key)),
                     Found::Same(Some(_)) => (&String::new(), Ok(None)),
                     Found::Same(None) | Found::Unusable => continue,

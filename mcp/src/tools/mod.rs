@@ -6,10 +6,12 @@ pub(crate) mod resources;
 mod analyses;
 mod entities;
 mod lua;
+mod notes;
 mod project;
 mod relations;
 mod schema;
 mod tracing;
+mod writeback;
 
 use relive_projections::{Found, Result, Thing, View};
 use serde_json::{Value, json};
@@ -20,6 +22,7 @@ use crate::Tool;
 pub fn describe(view: &View<'_>, found: &Found<Thing>) -> Result<Value> {
     let mut json = match &found.thing {
         Thing::Entity(entity) => json!(entities::Shown::with_relations(view, entity, found.seq)?.0),
+        Thing::Note(note) => notes::shown(view, &relive_projections::notes::note(view, note.id)?)?,
         other => json!(other),
     };
     if json.get("id").is_none() {
@@ -31,13 +34,18 @@ pub fn describe(view: &View<'_>, found: &Found<Thing>) -> Result<Value> {
 
 pub(crate) fn all() -> Vec<Tool> {
     let graph = [entities::tools, relations::tools, tracing::tools, analyses::tools, schema::tools, project::tools];
-    let others = [resources::tools, prompts::tools, lua::tools];
+    let others = [resources::tools, prompts::tools, lua::tools, notes::tools, writeback::tools];
     graph.into_iter().chain(others).flat_map(|tools| tools()).collect()
 }
 
 /// The arguments of a tool that takes none.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Nothing {}
+
+/// Takes out the keys of an object that are null.
+fn drop_nulls(value: &mut Value) {
+    value.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+}
 
 /// A count that is 0 or less when there is none.
 fn positive(count: Option<i64>) -> Option<usize> {

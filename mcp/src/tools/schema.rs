@@ -48,7 +48,7 @@ fn listed(counts: BTreeMap<String, usize>, describe: impl Fn(&str) -> Value) -> 
     counts.sort_by(|a, b| natural_order(&a.0, &b.0));
     let row = |(name, count): (String, usize)| {
         let mut row = describe(&name);
-        row.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        super::drop_nulls(&mut row);
         row["count"] = count.into();
         row
     };

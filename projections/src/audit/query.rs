@@ -2,7 +2,7 @@
 
 use super::{Op, Record, State};
 use crate::version::up_to;
-use crate::{Author, Change, Channel, Key, Result, Seq, View};
+use crate::{Author, Channel, Key, Result, Seq, View};
 
 /// Which records are wanted. All the conditions that are set must hold.
 #[derive(Debug, Clone, Default)]
@@ -72,8 +72,8 @@ pub fn select(view: &View<'_>, query: &Query) -> Result<Vec<Seq>> {
 /// The record of each write after the position `since`. It reads those events, and loads no index.
 pub fn writes_since(view: &View<'_>, since: Seq) -> Result<Vec<Record>> {
     let mut records = Vec::new();
-    for (_, seq) in view.changed_since(since)? {
-        if !matches!(view.change(seq)?, Change::RenamedTo { .. }) {
+    for (key, seq) in view.changed_since(since)? {
+        if Op::of_change(&view.change(seq)?, key.subject()).is_some() {
             records.push(Record::load(view, seq)?);
         }
     }

@@ -60,9 +60,10 @@ impl Op {
         Ok(ops)
     }
 
-    /// `None` for the half of a rename that ends the old id: the other half is the record.
+    /// `None` where another event is the record: for a receipt, and for the half of a rename that ends the old id.
     pub(super) fn of_change(change: &Change, subject: Subject) -> Option<Self> {
         let action = match change {
+            _ if subject == Subject::Receipt => return None,
             Change::Created => Action::Create,
             Change::Updated { .. } => Action::Update,
             Change::Deleted { .. } => Action::Delete,

@@ -190,7 +190,7 @@ impl Changeable for Relation {
     fn document(&self) -> Option<Document<'_>> {
         let has_text = !self.content.is_empty() || !self.properties.is_empty();
         has_text.then(|| {
-            self.properties.values().fold(Document::new(&self.relation).body(&self.content), Document::field_value)
+            self.properties.values().fold(Document::new(&*self.relation).body(&self.content), Document::field_value)
         })
     }
 }

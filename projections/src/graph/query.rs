@@ -30,8 +30,7 @@ pub(crate) fn all_entities(view: &View<'_>) -> Result<Vec<Entity>> {
 
 /// The relation that `triple` names.
 pub fn relation(view: &View<'_>, triple: &Triple) -> Result<Found<Relation>> {
-    let key = Key::from(triple.clone());
-    view.found(view.version_of(&key)?.ok_or_else(|| view.missing(&key))?)
+    view.existing(&triple.clone().into())
 }
 
 /// How many entities and how many relations exist.

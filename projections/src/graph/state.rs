@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{EntityId, Triple};
 use crate::event::{Kind, Stored};
-use crate::store::{Projection, Slot, Slots};
+use crate::store::{Keeper, Projection, Slot, Slots};
 use crate::version::Versions;
 use crate::{Key, Result, Seq, Subject, Version};
 
@@ -156,35 +156,6 @@ impl State {
         Some((Triple { from, relation: self.type_name(edge.weight().r#type).clone(), to }, seq))
     }
 
-    pub(crate) fn last_change(&self, key: &Key, position: Seq) -> Option<(Seq, bool)> {
-        match key {
-            Key::Entity(id) => {
-                let (seq, r#type) = self.graph[*self.nodes.get(id)?].versions.last_change(position)?;
-                Some((seq, r#type.is_some()))
-            }
-            Key::Relation(triple) => {
-                self.edge(triple)?.versions.last_change(position).map(|(seq, live)| (seq, live.is_some()))
-            }
-            Key::Schema => self.schema.last_change(position).map(|(seq, live)| (seq, live.is_some())),
-        }
-    }
-
-    pub(crate) fn changes(&self, key: &Key, position: Seq) -> Option<Vec<Seq>> {
-        match key {
-            Key::Entity(id) => Some(self.graph[*self.nodes.get(id)?].versions.seqs(position)),
-            Key::Relation(triple) => Some(self.edge(triple)?.versions.seqs(position)),
-            Key::Schema => Some(self.schema.seqs(position)),
-        }
-    }
-
-    pub(crate) fn live(&self, subject: Subject, position: Seq) -> Vec<(Key, Seq)> {
-        match subject {
-            Subject::Entity => self.entities(position).map(|(id, _, seq)| (id.clone().into(), seq)).collect(),
-            Subject::Schema => self.schema.at(position).map(|(seq, ())| (Key::Schema, seq)).into_iter().collect(),
-            _ => self.relations(position).map(|(triple, seq)| (triple.into(), seq)).collect(),
-        }
-    }
-
     /// The seq of an entity's version.
     pub(super) fn entity(&self, id: &str, position: Seq) -> Option<Seq> {
         Some(self.graph[*self.nodes.get(id)?].versions.at(position)?.0)
@@ -234,5 +205,36 @@ impl State {
         let highest = self.counters.get(&prefix.to_uppercase()).copied().unwrap_or(0);
         let mut ids = (highest + 1..).map(|number| format!("{prefix}-{number:0digits$}"));
         ids.find(|id| !self.has_used(id)).expect("there are fewer ids than numbers")
+    }
+}
+
+impl Keeper for State {
+    fn last_change(&self, key: &Key, position: Seq) -> Option<(Seq, bool)> {
+        match key {
+            Key::Entity(id) => {
+                let (seq, r#type) = self.graph[*self.nodes.get(id)?].versions.last_change(position)?;
+                Some((seq, r#type.is_some()))
+            }
+            Key::Relation(triple) => {
+                self.edge(triple)?.versions.last_change(position).map(|(seq, live)| (seq, live.is_some()))
+            }
+            _ => self.schema.last_change(position).map(|(seq, live)| (seq, live.is_some())),
+        }
+    }
+
+    fn changes(&self, key: &Key, position: Seq) -> Option<Vec<Seq>> {
+        match key {
+            Key::Entity(id) => Some(self.graph[*self.nodes.get(id)?].versions.seqs(position)),
+            Key::Relation(triple) => Some(self.edge(triple)?.versions.seqs(position)),
+            _ => Some(self.schema.seqs(position)),
+        }
+    }
+
+    fn live(&self, subject: Subject, position: Seq) -> Vec<(Key, Seq)> {
+        match subject {
+            Subject::Entity => self.entities(position).map(|(id, _, seq)| (id.clone().into(), seq)).collect(),
+            Subject::Schema => self.schema.at(position).map(|(seq, ())| (Key::Schema, seq)).into_iter().collect(),
+            _ => self.relations(position).map(|(triple, seq)| (triple.into(), seq)).collect(),
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! A step as it is stored. These types are format.
 
+use std::collections::BTreeMap;
+
 use relive_log::MAX_PAYLOAD_BYTES;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -87,6 +89,9 @@ pub struct Step {
     pub cap: usize,
     /// The version of relive that served it.
     pub program: String,
+    /// What it took from outside the log, by name, such as the key of the caller's project.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub facts: BTreeMap<String, Value>,
     /// Its place in its call.
     #[serde(default, skip_serializing_if = "Part::is_whole")]
     pub part: Part,
@@ -109,7 +114,7 @@ impl Step {
     /// A call that has no result yet.
     pub fn new(tool: &str, effect: Effect, arguments: Value, at: Seq, clock: Micros, cap: usize) -> Self {
         let (program, result) = (env!("CARGO_PKG_VERSION").into(), Outcome::Text(String::new()));
-        let (part, failed, target, notice, served) = Default::default();
+        let (facts, part, failed, target, notice, served) = Default::default();
         Self {
             tool: tool.into(),
             effect,
@@ -118,6 +123,7 @@ impl Step {
             clock,
             cap,
             program,
+            facts,
             part,
             failed,
             target,

@@ -23,15 +23,24 @@ pub(super) enum Reference {
 /// Each with its line.
 pub(super) type References = Vec<(usize, Reference)>;
 
+fn default(fields: &mut Fields<'_>, values: &[String]) -> Result<String, Fault> {
+    let (line, default) = (fields.line_of("default"), fields.text("default")?);
+    if !default.is_empty() && !values.is_empty() && !values.contains(&default) {
+        fields.warn(line, format!("the default {} is not one of the values", quote(&default)));
+    }
+    Ok(default)
+}
+
 pub(super) fn custom_type(mut fields: Fields<'_>) -> Result<CustomType, Fault> {
     let pattern = |item: &mut Fields<'_>| {
         let (line, text) = (item.line_of("pattern"), item.needed("pattern")?);
         let pattern = Regex::new(&text).map_err(|cause| item.fault(line, format!("has a bad pattern: {cause}")))?;
         Ok(Pattern { pattern, error: item.text("error")? })
     };
+    let values = fields.texts("values")?;
     Ok(CustomType {
-        values: fields.texts("values")?,
-        default: fields.text("default")?,
+        default: default(&mut fields, &values)?,
+        values,
         description: fields.text("description")?,
         validations: fields.each("validations", pattern)?,
         kept: fields.kept(),
@@ -56,8 +65,8 @@ fn properties(
         let property = Property {
             r#type,
             required: fields.flag("required")?,
+            default: default(&mut fields, &values)?,
             values,
-            default: fields.text("default")?,
             description: fields.text("description")?,
             format: fields.text("format")?,
             list: fields.flag("list")?,

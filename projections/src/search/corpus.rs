@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::Stored;
 use crate::store::{Projection, Slot, Slots};
+use crate::text::digest;
 use crate::{Key, Result, Seq, Subject};
 
 /// A document's place in the corpus, which is in the order of the log.
@@ -26,6 +27,8 @@ pub(super) struct Entry {
     pub(super) seq: Seq,
     /// The event that replaced or deleted it, or 0.
     until: Seq,
+    /// A digest of the text that is embedded, or 0 if none is.
+    pub(super) passages: u64,
     pub(super) length: u32,
     pub(super) group: u32,
     key: u32,
@@ -65,8 +68,9 @@ impl Projection for Corpus {
             let key = self.keys.insert_full(key, Some(self.entries.len() as Ordinal)).0 as u32;
             let known = self.groups.get_index_of(&*document.group);
             let group = known.unwrap_or_else(|| self.groups.insert_full(document.group.to_string()).0) as u32;
-            let length = document.length();
-            self.entries.push(Entry { seq, until: Seq(0), length, group, key, subject });
+            let (length, passages) = (document.length(), version.thing.passages());
+            let passages = if passages.is_empty() { 0 } else { digest(passages).max(1) };
+            self.entries.push(Entry { seq, until: Seq(0), passages, length, group, key, subject });
             totals = Totals { documents: totals.documents + 1, length: totals.length + u64::from(length) };
         }
         history.push((seq, totals));

@@ -19,13 +19,21 @@ pub(crate) struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub(crate) fn new(group: &'a str) -> Self {
+    pub(crate) fn new(group: impl Into<Cow<'a, str>>) -> Self {
         Self { group: group.into(), name: None, parts: Vec::new() }
     }
 
     /// An id that people choose and remember. A query that is this id, or the start of it, ranks it first.
     pub(crate) fn named(self, id: &'a str) -> Self {
         Self { name: Some(id), ..self.part(id, TITLE) }
+    }
+
+    pub(crate) fn title(self, text: impl Into<Cow<'a, str>>) -> Self {
+        self.part(text, TITLE)
+    }
+
+    pub(crate) fn field(self, text: &'a str) -> Self {
+        self.part(text, FIELD)
     }
 
     pub(crate) fn title_value(self, value: &'a Value) -> Self {

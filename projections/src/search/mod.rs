@@ -9,9 +9,18 @@ mod document;
 mod index;
 mod pattern;
 mod query;
+mod question;
+mod stop_words;
 mod terms;
+mod vectors;
 
 pub(crate) use corpus::Corpus;
 pub(crate) use document::Document;
 pub(crate) use index::{Index, prepare};
 pub use query::{Hit, Hits, Query, search};
+pub use question::Meaning;
+pub(crate) use question::{Weight, keep_best, weigh};
+use stop_words::is_stop_word;
+pub(crate) use terms::{content_words, plain_words};
+pub(crate) use vectors::Vectors;
+pub use vectors::{Embedder, embed_pending, has_embeddable};

@@ -60,10 +60,7 @@ pub struct Hits {
 
 /// Ranks the things that existed at the view's position, exactly as they were ranked when that was the head.
 pub fn search(view: &View<'_>, query: &Query<'_>) -> Result<Hits> {
-    if query.text.len() > MAX_QUERY_BYTES {
-        let cause = format!("the query is {} bytes long", query.text.len());
-        return Err(Error::invalid(cause, format!("keep it to {MAX_QUERY_BYTES} bytes")));
-    }
+    check_length(query.text)?;
     let corpus = view.projection::<Corpus>()?;
     let scope = Scope { corpus: &corpus, subjects: query.subjects, position: view.position() };
     let mut scored = match query.text.trim() {
@@ -84,6 +81,26 @@ pub fn search(view: &View<'_>, query: &Query<'_>) -> Result<Hits> {
     scored.sort_unstable_by(order);
     let best = scored.into_iter().map(|(entry, score)| Hit { key: corpus.key(entry).clone(), seq: entry.seq, score });
     Ok(Hits { best: best.collect(), total })
+}
+
+pub(super) fn check_length(text: &str) -> Result<()> {
+    if text.len() > MAX_QUERY_BYTES {
+        let cause = format!("the query is {} bytes long", text.len());
+        return Err(Error::invalid(cause, format!("keep it to {MAX_QUERY_BYTES} bytes")));
+    }
+    Ok(())
+}
+
+/// How much it says of a document that it has a word which `frequency` of the `documents` have.
+pub(super) fn rarity(documents: f64, frequency: f64) -> f64 {
+    // `libm` gives the same bits on every system.
+    libm::log(1.0 + (documents - frequency + 0.5) / (frequency + 0.5))
+}
+
+/// From 0 towards 1 as a word recurs in a document of this length, which is a multiple of the average.
+pub(super) fn saturation(count: u32, length: f64) -> f64 {
+    let count = f64::from(count) / f64::from(FULL);
+    count / (count + K1 * (1.0 - B + B * length))
 }
 
 /// The documents that a search can see.
@@ -208,15 +225,13 @@ impl<'a, 't> Ranking<'a, 't> {
         if matched.is_empty() {
             return Ok(false);
         }
-        let (documents, frequency) = (self.totals.documents as f64, matched.len() as f64);
-        // `libm` gives the same bits on every system.
-        let rarity = libm::log(1.0 + (documents - frequency + 0.5) / (frequency + 0.5));
-        let average_length = self.totals.length as f64 / documents;
-        self.ceiling += rarity * (K1 + 1.0);
+        let documents = self.totals.documents as f64;
+        let (most, average_length) =
+            (rarity(documents, matched.len() as f64) * (K1 + 1.0), self.totals.length as f64 / documents);
+        self.ceiling += most;
         self.shares.extend(matched.into_iter().map(|(ordinal, count)| {
-            let count = f64::from(count) / f64::from(FULL);
             let length = f64::from(self.scope.corpus.entries[ordinal as usize].length) / average_length;
-            (ordinal, rarity * count * (K1 + 1.0) / (count + K1 * (1.0 - B + B * length)))
+            (ordinal, most * saturation(count, length))
         }));
         Ok(true)
     }

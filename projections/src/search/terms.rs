@@ -5,6 +5,7 @@
 //! of parts, so that the whole ranks above its parts scattered.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -111,6 +112,24 @@ fn class(c: char) -> Class {
 
 pub(super) fn is_hangul(text: &str) -> bool {
     text.starts_with(|c| matches!(c, '\u{ac00}'..='\u{d7a3}'))
+}
+
+/// The words of `text` in lower case and without accents, with one space between them.
+pub(crate) fn plain_words(text: &str) -> String {
+    let mut folded = String::new();
+    fold_case(&normalize(text), &mut folded);
+    folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// The words of `text` that say something of its subject.
+pub(crate) fn content_words(text: &str) -> HashSet<String> {
+    let mut words = HashSet::new();
+    split(text, |term| {
+        if matches!(term.shape, Shape::Word | Shape::Bigram) && !super::is_stop_word(term.text) {
+            words.insert(term.text.to_owned());
+        }
+    });
+    words
 }
 
 /// Visits every term of `text`, in order.

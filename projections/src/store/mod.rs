@@ -2,6 +2,7 @@
 
 mod batch;
 mod checkpoint;
+mod ledger;
 mod projection;
 mod things;
 mod timeline;
@@ -18,6 +19,7 @@ use tempfile::TempDir;
 
 pub use batch::Batch;
 pub(crate) use checkpoint::Stamp;
+pub(crate) use ledger::{Keeper, Ledger};
 pub(crate) use projection::{Projection, Slot, Slots};
 pub use view::View;
 
@@ -30,6 +32,7 @@ pub struct Store {
     log: Log,
     pub(crate) slots: Slots,
     pub(crate) index: search::Index,
+    pub(crate) vectors: search::Vectors,
     pub(crate) schemas: schema::Parsed,
     /// The context events that this process has committed, since the removal whose seq is kept with them.
     contexts: Mutex<(Seq, HashMap<Author, Seq>)>,
@@ -62,8 +65,8 @@ impl Store {
     }
 
     fn on(log: Log, folder: &Path) -> Self {
-        let ((slots, index, schemas, contexts), cache) = (Default::default(), Some(folder.join("cache")));
-        Self { folder: folder.into(), log, slots, index, schemas, contexts, cache, scratch: None }
+        let ((slots, index, vectors, schemas, contexts), cache) = (Default::default(), Some(folder.join("cache")));
+        Self { folder: folder.into(), log, slots, index, vectors, schemas, contexts, cache, scratch: None }
     }
 
     /// Whether it is one that [`Store::scratch`] made.
@@ -218,7 +221,7 @@ impl Store {
 
     /// Throws `cache/` away. It is rebuilt from the log as it is needed.
     pub fn clear_cache(&mut self) -> Result<()> {
-        (self.slots, self.index) = Default::default();
+        (self.slots, self.index, self.vectors) = Default::default();
         let Some(cache) = &self.cache else { return Ok(()) };
         let removed = if cache.is_dir() { fs::remove_dir_all(cache) } else { fs::remove_file(cache) };
         match removed {

@@ -12,7 +12,7 @@ use super::checkpoint;
 use super::timeline::Timeline;
 use crate::event::Stored;
 use crate::limits::CHECKPOINT_EVENTS;
-use crate::{Error, Result, Seq, Store, View, audit, graph, runs, search};
+use crate::{Error, Result, Seq, Store, View, audit, graph, notes, runs, search};
 
 /// A state that is a fold of the log.
 pub(crate) trait Projection: Default + Serialize + DeserializeOwned {
@@ -56,6 +56,7 @@ slots! {
     corpus: search::Corpus,
     audit: audit::State,
     runs: runs::State,
+    notes: notes::State,
     graph: graph::State,
 }
 

@@ -1,30 +1,30 @@
 //! Reading things of any subject.
 
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
+use super::Keeper;
 use crate::thing::Changeable;
 use crate::{
-    Change, Error, Found, Key, Result, Seq, Subject, Thing, Version, View, event, graph, rfc3339, text, version,
+    Change, Error, Found, Key, Result, Seq, Subject, Thing, Version, View, event, graph, notes, rfc3339, text, version,
 };
 
 impl View<'_> {
+    fn keeper<T>(&self, subject: Subject, ask: impl FnOnce(&dyn Keeper) -> T) -> Result<T> {
+        Ok(match subject {
+            Subject::Entity | Subject::Relation | Subject::Schema => ask(&*self.projection::<graph::State>()?),
+            Subject::Note | Subject::NoteLink | Subject::Receipt => ask(&self.projection::<notes::State>()?.ledger),
+        })
+    }
+
     /// The seq of the last event that touched `key`, and whether the thing exists after it.
     pub(crate) fn last_change(&self, key: &Key) -> Result<Option<(Seq, bool)>> {
-        match key {
-            Key::Entity(_) | Key::Relation(_) | Key::Schema => {
-                Ok(self.projection::<graph::State>()?.last_change(key, self.position()))
-            }
-        }
+        self.keeper(key.subject(), |keeper| keeper.last_change(key, self.position()))
     }
 
     /// The seqs of all the events that touched `key`, oldest first.
     pub fn changes(&self, key: &Key) -> Result<Vec<Seq>> {
-        let seqs = match key {
-            Key::Entity(_) | Key::Relation(_) | Key::Schema => {
-                self.projection::<graph::State>()?.changes(key, self.position())
-            }
-        };
-        Ok(seqs.unwrap_or_default())
+        self.keeper(key.subject(), |keeper| keeper.changes(key, self.position()).unwrap_or_default())
     }
 
     /// Like [`View::changes`], but going back through each rename to the earlier ids of the same entity.
@@ -60,11 +60,12 @@ impl View<'_> {
 
     /// Every thing of `subject` that exists, with the seq of its version, in no stated order.
     pub fn live(&self, subject: Subject) -> Result<Vec<(Key, Seq)>> {
-        match subject {
-            Subject::Entity | Subject::Relation | Subject::Schema => {
-                Ok(self.projection::<graph::State>()?.live(subject, self.position()))
-            }
-        }
+        self.keeper(subject, |keeper| keeper.live(subject, self.position()))
+    }
+
+    /// The thing that `key` names, which must exist.
+    pub(crate) fn existing<T: DeserializeOwned>(&self, key: &Key) -> Result<Found<T>> {
+        self.found(self.version_of(key)?.ok_or_else(|| self.missing(key))?)
     }
 
     /// The version that deletes the thing that `key` names, and nothing else. `None` if there is no such thing.

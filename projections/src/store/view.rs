@@ -49,7 +49,8 @@ impl<'s> View<'s> {
         self.load(self.header(seq)?.context)
     }
 
-    pub(crate) fn store(&self) -> &'s Store {
+    /// The store that it is a view of.
+    pub fn store(&self) -> &'s Store {
         self.store
     }
 

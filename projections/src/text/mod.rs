@@ -8,6 +8,7 @@ mod path;
 pub(crate) mod yaml;
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 pub use encoding::decode;
 pub(crate) use glob::Glob;
@@ -41,6 +42,27 @@ impl Fault {
 /// The first `chars` characters of `text`.
 pub fn clip(text: &str, chars: usize) -> &str {
     text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
+}
+
+/// `text` with each run of white space as one space, and none at its ends.
+pub fn squeeze(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// `text` in pieces of at most `chars` characters.
+pub(crate) fn pieces(mut text: &str, chars: usize) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let piece = clip(text, chars);
+        text = &text[piece.len()..];
+        (!piece.is_empty()).then_some(piece)
+    })
+}
+
+/// The start of a SHA-256 of several texts.
+pub(crate) fn digest(texts: impl IntoIterator<Item = impl AsRef<str>>) -> u64 {
+    let add = |hash: Sha256, text: &str| hash.chain_update((text.len() as u64).to_le_bytes()).chain_update(text);
+    let hash = texts.into_iter().fold(Sha256::new(), |hash, text| add(hash, text.as_ref())).finalize();
+    hash.first_chunk().copied().map_or(0, u64::from_le_bytes)
 }
 
 /// A user's text for a message: in quotes, on one line, and not too long.

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use relive_log::{Draft, Log, Options};
 
-use crate::measure::{compare, rate};
+use crate::measure::{Target, compare, each};
 use crate::sqlite;
 
 pub(crate) const WORKER: &str = "append-worker";
@@ -47,19 +47,19 @@ impl Engine {
 }
 
 pub(crate) fn run() -> Result<()> {
-    let one = |engine| on_new_store(engine, |store, _| rate(APPENDS, || store.append(APPENDS)));
-    compare("Durable append, one writer", 1.1, || one("relive"), (sqlite::NAME, || one(sqlite::NAME)))?;
+    let one = |engine| on_new_store(engine, |store, _| each(APPENDS, || store.append(APPENDS)));
+    compare("Durable append, one writer", Target::Speed(1.1), || one("relive"), (sqlite::NAME, || one(sqlite::NAME)))?;
     let many = |engine| on_new_store(engine, |_, folder| from_processes(engine, folder));
-    compare("Durable append, 8 processes", 2.0, || many("relive"), (sqlite::NAME, || many(sqlite::NAME)))
+    compare("Durable append, 8 processes", Target::Speed(2.0), || many("relive"), (sqlite::NAME, || many(sqlite::NAME)))
 }
 
 fn on_new_store(engine: &str, work: impl FnOnce(&Engine, &Path) -> Result<f64>) -> Result<f64> {
     let folder = tempfile::tempdir()?;
     let store = Engine::open(engine, folder.path())?;
     store.append(WARM_UP)?;
-    let rate = work(&store, folder.path())?;
+    let seconds = work(&store, folder.path())?;
     ensure!(store.count()? == WARM_UP + APPENDS, "{engine} does not hold every append");
-    Ok(rate)
+    Ok(seconds)
 }
 
 fn from_processes(engine: &str, folder: &Path) -> Result<f64> {
@@ -72,12 +72,12 @@ fn from_processes(engine: &str, folder: &Path) -> Result<f64> {
         lines.next().context("a worker did not start")??;
         workers.push((worker, lines));
     }
-    let rate = rate(APPENDS, || {
+    let seconds = each(APPENDS, || {
         workers.iter_mut().for_each(|(worker, _)| drop(worker.stdin.take()));
         workers.iter_mut().try_for_each(|(_, lines)| Ok(lines.next().context("a worker failed")?.map(drop)?))
     })?;
     workers.iter_mut().try_for_each(|(worker, _)| worker.wait().map(drop))?;
-    Ok(rate)
+    Ok(seconds)
 }
 
 /// Opens the store, says so, and appends once its stdin is closed.

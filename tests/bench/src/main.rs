@@ -4,7 +4,10 @@
 //! on the disk that is to be measured.
 
 mod append;
+mod driver;
 mod measure;
+mod project;
+mod recall;
 mod replay;
 mod sqlite;
 
@@ -12,7 +15,8 @@ use anyhow::{Result, bail};
 
 type Benchmark = (&'static str, fn() -> Result<()>);
 
-const BENCHMARKS: &[Benchmark] = &[("append", append::run), ("replay", replay::run)];
+const BENCHMARKS: &[Benchmark] =
+    &[("append", append::run), ("replay", replay::run), ("project", project::run), ("recall", recall::run)];
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

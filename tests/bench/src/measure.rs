@@ -1,20 +1,36 @@
 //! Taking turns, and reporting.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 const ROUNDS: usize = 9;
 
 pub(crate) fn print_header() {
-    println!("| Work | relive | Peer | Peer's rate | Ratio (least to most) | Target |\n|---|---|---|---|---|---|");
+    println!("| Work | relive | Beside | Its figure | Ratio (least to most) | Target |\n|---|---|---|---|---|---|");
 }
 
-/// How many times a second `work` does its `count` things.
-pub(crate) fn rate(count: usize, work: impl FnOnce() -> Result<()>) -> Result<f64> {
+/// The seconds that `work` takes for each of its `count` things.
+pub(crate) fn each(count: usize, work: impl FnOnce() -> Result<()>) -> Result<f64> {
     let started = Instant::now();
     work()?;
-    Ok(count as f64 / started.elapsed().as_secs_f64())
+    Ok(started.elapsed().as_secs_f64() / count as f64)
+}
+
+/// The seconds that each of `count` runs of `work` takes. It is given the run's number.
+pub(crate) fn repeated<T>(count: usize, mut work: impl FnMut(usize) -> Result<T>) -> Result<f64> {
+    each(count, || (0..count).try_for_each(|number| work(number).map(drop)))
+}
+
+/// What relive's cost should be beside the other side's.
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    /// It is at least this many times as fast.
+    Speed(f64),
+    /// It costs at most this many times as much.
+    Cost(f64),
+    /// The cost is reported, with no target.
+    None,
 }
 
 /// The least, the median and the most.
@@ -23,27 +39,35 @@ fn spread(mut values: Vec<f64>) -> [f64; 3] {
     [values[0], values[values.len() / 2], values[values.len() - 1]]
 }
 
-/// Runs both sides in each round, swapping who starts, and prints a row. Each side gives a rate.
+/// Runs both sides in each round, swapping who starts, and prints a row. Each side gives the seconds that it took.
 pub(crate) fn compare(
     work: &str,
-    target: f64,
+    target: Target,
     mut ours: impl FnMut() -> Result<f64>,
     (peer, mut theirs): (&str, impl FnMut() -> Result<f64>),
 ) -> Result<()> {
-    let round = |round: usize| {
-        Ok(if round.is_multiple_of(2) {
-            (ours()?, theirs()?)
-        } else {
-            theirs().and_then(|theirs| Ok((ours()?, theirs)))?
-        })
+    let round = |round: usize| match round % 2 {
+        0 => Ok((ours()?, theirs()?)),
+        _ => theirs().and_then(|theirs| Ok((ours()?, theirs))),
     };
     let rounds = (0..ROUNDS).map(round).collect::<Result<Vec<_>>>()?;
-    let [least, ratio, most] = spread(rounds.iter().map(|(ours, theirs)| ours / theirs).collect());
-    let (ours, theirs) = rounds.into_iter().unzip();
-    let (ours, theirs) = (spread(ours)[1], spread(theirs)[1]);
-    let verdict = if ratio >= target { "met" } else { "missed" };
-    println!(
-        "| {work} | {ours:.0}/s | {peer} | {theirs:.0}/s | {ratio:.2}× ({least:.2} to {most:.2}) | {target}×, {verdict} |"
-    );
+    report(work, target, peer, &rounds, |seconds| format!("{:.2?}", Duration::from_secs_f64(seconds)));
     Ok(())
+}
+
+/// Prints a row, from both sides' costs in each round.
+pub(crate) fn report(work: &str, target: Target, peer: &str, rounds: &[(f64, f64)], show: impl Fn(f64) -> String) {
+    let is_speed = matches!(target, Target::Speed(_));
+    let [least, ratio, most] =
+        spread(rounds.iter().map(|(ours, theirs)| if is_speed { theirs / ours } else { ours / theirs }).collect());
+    let (ours, theirs) = rounds.iter().copied().unzip();
+    let (ours, theirs, sense) =
+        (show(spread(ours)[1]), show(spread(theirs)[1]), if is_speed { "speed" } else { "cost" });
+    let verdict = |met| if met { "met" } else { "missed" };
+    let target = match target {
+        Target::Speed(least) => format!("≥ {least}×, {}", verdict(ratio >= least)),
+        Target::Cost(most) => format!("≤ {most}×, {}", verdict(ratio <= most)),
+        Target::None => String::new(),
+    };
+    println!("| {work} | {ours} | {peer} | {theirs} | {ratio:.2}× the {sense} ({least:.2} to {most:.2}) | {target} |");
 }

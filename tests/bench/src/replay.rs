@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use relive_log::{Draft, Log, Options, Seq};
 use serde::{Deserialize, Serialize};
 
-use crate::measure::{compare, rate};
+use crate::measure::{Target, compare, each};
 use crate::sqlite;
 
 const EVENTS: usize = 1_000_000;
@@ -30,12 +30,12 @@ pub(crate) fn run() -> Result<()> {
     let folder = folder.path();
     fill(folder)?;
     let timed = |replay: fn(&Path) -> Result<u64>| {
-        rate(EVENTS, || {
+        each(EVENTS, || {
             ensure!(replay(folder)? == (0..EVENTS as u64).sum::<u64>(), "an event was not replayed");
             Ok(())
         })
     };
-    compare("Replay with decoding", 1.3, || timed(replay_log), (sqlite::NAME, || timed(replay_sqlite)))
+    compare("Replay with decoding", Target::Speed(1.3), || timed(replay_log), (sqlite::NAME, || timed(replay_sqlite)))
 }
 
 fn fill(folder: &Path) -> Result<()> {

@@ -1,0 +1,166 @@
+//! The marks of a text that is no lesson.
+//!
+//! No single word decides. Each kind of text has a family of cues (hedges, words of time, praise and so on), and a note is
+//! of that kind when it has several of them, over and above what its reasoning and its concrete detail make up for.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::notes::Note;
+use crate::search::plain_words;
+use crate::text::clip;
+
+/// The gate reads this far into each text, and this many of the texts.
+const READ_CHARS: usize = 2000;
+const READ_TEXTS: usize = 12;
+
+/// The length, in bytes, of the notes that the thresholds are set for. A longer one has more of every cue.
+const USUAL_BYTES: f64 = 600.0;
+
+/// What a text is, if it is no lesson.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Placeholder,
+    Log,
+    Guess,
+    Question,
+    Status,
+    Diary,
+    Platitude,
+    Meta,
+    Observation,
+}
+
+impl Kind {
+    pub(super) fn advice(self) -> &'static str {
+        match self {
+            Self::Placeholder => "It reads as a placeholder. Add the actual cause and action, once they are known.",
+            Self::Log => {
+                "It reads as raw output. Add what caused it and what mends it, and keep one line in error_signatures."
+            }
+            Self::Guess => {
+                "It reads as a guess. Verify it, and then add the cause as a fact and the action that worked."
+            }
+            Self::Question => {
+                "It reads as an answer to a general question. Add what to do in this work, and what that avoids."
+            }
+            Self::Status => {
+                "It reads as a status report. Add why the problem arose and the specific change that mends it."
+            }
+            Self::Diary => {
+                "It reads as a log of the work. Add the conclusion: what the next person should do, and why."
+            }
+            Self::Platitude => {
+                "It would fit any project. Add the specific component, the action, and the failure that it avoids."
+            }
+            Self::Meta => "It speaks of itself. Add the lesson: the cause, the action and the consequence.",
+            Self::Observation => {
+                "Its root cause is something that was seen. Add the mechanism behind that, and a change that removes it."
+            }
+        }
+    }
+}
+
+/// Each family's cues, in the form that [`plain_words`] gives, with their weights.
+static CUES: LazyLock<HashMap<&str, Vec<(String, f64)>>> = LazyLock::new(|| {
+    let cue = |text: &str| {
+        let words = plain_words(text);
+        let is_spaced = words.chars().all(|c| c < '\u{2e80}');
+        let pattern = if is_spaced { format!(" {words}{}", if text.ends_with('*') { "" } else { " " }) } else { words };
+        (pattern, if text.starts_with('!') { 2.0 } else { 1.0 })
+    };
+    let families = include_str!("cues.txt").split("\n[").filter_map(|section| section.split_once("]\n"));
+    let families = families.map(|(name, lines)| {
+        let mut cues: Vec<_> =
+            lines.lines().flat_map(|line| line.split(", ")).filter(|text| !text.is_empty()).map(cue).collect();
+        cues.sort_by(|a, b| a.0.cmp(&b.0));
+        cues.dedup_by(|a, b| a.0 == b.0);
+        (name, cues)
+    });
+    families.collect()
+});
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is sound")
+}
+
+/// A slot of a template: `<the cause>`, `[insert fix]`, `{{title}}`, `____`, `???`.
+static SLOT: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"<[a-zA-Z]+( [a-z,']+)+>|\[[a-zA-Z]+( [a-zA-Z,']+)+\]|\{\{ ?[a-z_ ]+\}\}|_{4,}|\?{3,}|【[^】]+】")
+});
+
+/// What machines print: clock times, levels, source positions, addresses and `key=value`.
+static OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"[0-9]{2}:[0-9]{2}:[0-9]{2}|\[ *[0-9]+[./][0-9]+\]|(?-u:\b)(INFO|WARN|WARNING|ERROR|ERR|DEBUG|FATAL|FAIL|FAILED|Traceback|[Ee]rror:|[Ww]arning:)|[a-zA-Z)]:[0-9]+|, line [0-9]+|0x[0-9a-fA-F]{3,}|[a-zA-Z_]=[^ ]|\n|(?m)^ *(at|#[0-9]+) ",
+    )
+});
+
+/// A token that names or measures something: it has a digit, a mark of code, or a capital inside it.
+static CONCRETE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"[0-9]+|[A-Za-z]+[_./:=(][A-Za-z_)][A-Za-z_./:=()]*|[a-z][A-Z][A-Za-z]*|[A-Z]{2,}| --?[a-z]")
+});
+
+/// Several texts as one, in the form that cues are looked for in.
+struct Prose(String);
+
+impl Prose {
+    fn of(texts: &[&str]) -> Self {
+        Self(texts.iter().map(|text| format!(" {} ", plain_words(text))).collect())
+    }
+
+    fn cues(&self, family: &str) -> f64 {
+        CUES[family].iter().filter(|(cue, _)| self.0.contains(cue)).map(|(_, weight)| weight).sum()
+    }
+}
+
+/// What kind of text the note is, unless it is a lesson.
+pub(super) fn kind(note: &Note) -> Option<Kind> {
+    let (title, lesson) = (note.title(), &note.memory);
+    let texts = [title.as_str(), &lesson.summary].into_iter().chain(lesson.core().map(|(_, text)| text));
+    let texts: Vec<_> = texts
+        .chain(lesson.key_conclusions.iter().map(String::as_str))
+        .map(|text| clip(text, READ_CHARS))
+        .take(READ_TEXTS)
+        .collect();
+    let count = |pattern: &Regex| texts.iter().map(|text| pattern.find_iter(text).count() as f64).sum::<f64>();
+    let (prose, bytes) = (Prose::of(&texts), texts.iter().map(|text| text.len() as f64).sum::<f64>());
+    let scale = (bytes / USUAL_BYTES).max(1.0).powf(0.75);
+    let cues = |family| prose.cues(family) / scale;
+    let (reasons, concrete) = (cues("reason").min(8.0), (count(&CONCRETE) / scale).min(4.0));
+
+    let (cause, resolution) = (clip(&lesson.root_cause, READ_CHARS), clip(&lesson.resolution, READ_CHARS));
+    let is_idle = resolution.trim().is_empty() || Prose::of(&[resolution]).cues("waited") > 0.0;
+    let seen = Prose::of(&[cause]).cues("seen").min(3.0)
+        + Prose::of(&[resolution]).cues("waited").min(3.0)
+        + Prose::of(&texts[..2]).cues("seen").min(2.0) / 2.0;
+    let asks = f64::from(u8::from(title.ends_with(['?', '？'])));
+    let printed =
+        texts[1..].iter().filter(|text| OUTPUT.find_iter(text).count() >= 2).count() as f64 / (texts.len() - 1) as f64;
+    // How far each is past its threshold. Every reason given counts against all of them.
+    let margins = [
+        (Kind::Placeholder, cues("placeholder") + 1.5 * count(&SLOT) / scale - concrete / 4.0 - 1.5),
+        (Kind::Log, 6.0 * printed + (count(&OUTPUT) / scale).min(8.0) / 4.0 - 2.5),
+        (Kind::Guess, cues("guess") - 2.0),
+        (Kind::Question, cues("question") + asks - 1.5),
+        (Kind::Status, cues("status") - 3.5),
+        (Kind::Diary, cues("diary") - 4.5),
+        (Kind::Platitude, cues("vague") - concrete - 2.5),
+        (Kind::Meta, cues("meta") - concrete / 2.0 - 2.5),
+        (Kind::Observation, if is_idle && !cause.trim().is_empty() { seen - 1.5 } else { 0.0 }),
+    ];
+    let (kind, margin) = margins.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    if std::env::var_os("GATE").is_some() {
+        eprintln!("GATE r{reasons:.1} c{concrete:.1} {:.1?}", margins);
+    }
+    (margin > reasons / 2.0).then_some(kind)
+}
+
+/// Whether a tag says how the work went, and nothing of its subject.
+pub(super) fn is_empty_tag(tag: &str) -> bool {
+    const EMPTY: &str = "bug bugs bugfix fix fixed fixes done ok success passed resolved complete completed working works wip todo tbd \
+        misc other general note tag tags none placeholder 完成 已完成 修复 已修复 成功 其他";
+    EMPTY.split_whitespace().any(|word| word == tag) || !tag.contains(char::is_alphanumeric)
+}

@@ -1,0 +1,128 @@
+//! The quality gate: whether a note holds a lesson that will still be of use to someone else. It is deterministic, and
+//! asks no model.
+
+mod marks;
+
+use super::{Lesson, Mode, Note, OutcomeType, Snippet};
+
+/// What the gate says of a note.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Judgement {
+    /// Whether it may be stored.
+    pub accepted: bool,
+    /// `note-quality-ok`, `manual-note-quality-warning`, `low-signal` or `low-note-quality`.
+    pub reason: &'static str,
+    /// The code of each check that failed.
+    pub warnings: Vec<&'static str>,
+    /// What to add.
+    pub advice: Vec<&'static str>,
+}
+
+/// The least length of a text, in characters that are not white space, and its least if it is in Chinese or Japanese.
+type Length = (usize, usize);
+const SENTENCE: Length = (24, 18);
+const CONCLUSION: Length = (16, 10);
+const DESCRIPTION: Length = (12, 8);
+const TITLE: Length = (10, 6);
+
+fn reaches(text: &str, (least, least_dense): Length) -> bool {
+    let is_dense = text.contains(|c| ('\u{3400}'..='\u{9fff}').contains(&c));
+    text.chars().filter(|c| !c.is_whitespace()).count() >= if is_dense { least_dense } else { least }
+}
+
+/// A check: whether it failed, its code, and the advice.
+type Check = (bool, &'static str, &'static str);
+
+/// Checks a note's structure, and if that is sound, its quality. In manual mode a person has chosen, so a note that can
+/// be read is accepted with its warnings.
+pub fn judge(note: &Note) -> Judgement {
+    let failed = |checks: &[Check]| {
+        checks.iter().filter(|check| check.0).map(|check| (check.1, check.2)).unzip::<_, _, Vec<_>, Vec<_>>()
+    };
+    let (warnings, advice) = failed(&structure(&note.memory));
+    if !warnings.is_empty() {
+        return Judgement { accepted: false, reason: "low-signal", warnings, advice };
+    }
+    let checks = quality(note);
+    let (warnings, mut advice) = failed(&checks);
+    advice.dedup();
+    let (accepted, reason) = match note.mode {
+        _ if warnings.is_empty() => (true, "note-quality-ok"),
+        Mode::Manual if !checks[..2].iter().any(|check| check.0) => (true, "manual-note-quality-warning"),
+        _ => (false, "low-note-quality"),
+    };
+    Judgement { accepted, reason, warnings, advice }
+}
+
+fn structure(lesson: &Lesson) -> [Check; 6] {
+    let has = |texts: &[String]| texts.iter().any(|text| !text.trim().is_empty());
+    let [cause, resolution] = [&lesson.root_cause, &lesson.resolution].map(|text| !text.trim().is_empty());
+    let (patterns, is) = (has(&lesson.reusable_patterns), |outcome| lesson.outcome_type == outcome);
+    [
+        (
+            !reaches(&lesson.summary, SENTENCE),
+            "summary",
+            "Add a summary of a full sentence or more, with what was learnt.",
+        ),
+        (
+            lesson.core().next().is_none(),
+            "experience_core",
+            "Add root_cause, resolution, pitfalls, reusable_patterns or decisions.",
+        ),
+        (
+            is(OutcomeType::Fix) && !cause && !resolution,
+            "root_cause_or_resolution",
+            "Add the fix's root_cause and resolution.",
+        ),
+        (
+            is(OutcomeType::Pitfall) && !(has(&lesson.pitfalls) && (resolution || patterns)),
+            "pitfalls_and_resolution_or_pattern",
+            "Add pitfalls, and the way round them as resolution or reusable_patterns.",
+        ),
+        (is(OutcomeType::Decision) && !has(&lesson.decisions), "decisions", "Add decisions: what was chosen, and why."),
+        (
+            is(OutcomeType::Pattern) && !patterns,
+            "reusable_patterns",
+            "Add reusable_patterns: an action, its object, and what it avoids.",
+        ),
+    ]
+}
+
+/// The first two are those that manual mode needs too.
+fn quality(note: &Note) -> [Check; 6] {
+    let (lesson, title, kind) = (&note.memory, note.title(), marks::kind(note));
+    let is_one_word =
+        title.chars().all(|c| c.is_ascii_alphabetic()) && title.chars().skip(1).all(|c| c.is_ascii_lowercase());
+    let is_fix = reaches(&lesson.root_cause, SENTENCE) && reaches(&lesson.resolution, SENTENCE);
+    let lists = [&lesson.pitfalls, &lesson.reusable_patterns, &lesson.decisions];
+    let has_lesson = is_fix || lists.into_iter().flatten().any(|text| reaches(text, SENTENCE));
+    let lacking = "Add a full sentence each for root_cause (the mechanism) and resolution (the action), or for a pattern, pitfall or decision.";
+    let advice = kind.map_or(lacking, marks::Kind::advice);
+    [
+        (!reaches(&title, TITLE) || is_one_word, "title", "Add a title of several words that states the lesson."),
+        (
+            !lesson.conclusions().iter().any(|text| reaches(text, CONCLUSION)),
+            "key_conclusions",
+            "Add a conclusion that is a full sentence.",
+        ),
+        (
+            lesson.code_snippets.iter().any(is_stub),
+            "code_snippets",
+            "Give each snippet real code and a description of what it does, or leave it out.",
+        ),
+        (
+            lesson.plain_tags().iter().any(|tag| marks::is_empty_tag(tag)),
+            "tags",
+            "Use tags that name a technology or a topic, not a status such as bug or done.",
+        ),
+        (kind.is_some() || !has_lesson, "durable_reusable_lesson", advice),
+        (kind == Some(marks::Kind::Status), "one_off_status", advice),
+    ]
+}
+
+/// A bare name, an empty call, or code that nobody has described.
+fn is_stub(snippet: &Snippet) -> bool {
+    let name = snippet.code.trim().trim_end_matches([';', '(', ')', '.', ' ', '…']);
+    name.chars().all(|c| c.is_alphanumeric() || c == '_') || !reaches(&snippet.description, DESCRIPTION)
+}

@@ -1,0 +1,17 @@
+//! Task memory: lessons that agents recall before work and write back after it.
+
+mod command;
+mod event;
+mod gate;
+mod query;
+mod recall;
+mod state;
+
+pub use command::{Decision, Mode, Request, Written, link, similar, unlink, write};
+pub use event::{
+    Lesson, Link, LinkKey, LinkType, Note, NoteId, OutcomeType, Receipt, Scope, Snippet, SourceAgent, TaskKind,
+};
+pub use gate::{Judgement, judge};
+pub use query::{links, list, note};
+pub use recall::{Recall, Recalled, Why, recall, search};
+pub(crate) use state::State;

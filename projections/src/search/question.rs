@@ -1,0 +1,162 @@
+//! Weighing documents against a question, by its words and by its meaning. Each subject combines the two in its own way.
+//!
+//! Word statistics come from the documents in scope alone, so those of another group change no score.
+
+use std::time::Instant;
+
+use indexmap::IndexMap;
+
+use super::corpus::Ordinal;
+use super::pattern::Pattern;
+use super::query::{check_length, rarity, saturation};
+use super::terms::{self, Shape};
+use super::vectors::{Embedder, Vector};
+use super::{Corpus, is_stop_word};
+use crate::limits::MAX_QUESTION_WORDS;
+use crate::{Result, Seq, Subject, View};
+
+/// Rarity is judged as if there were this many more documents, or in a small store every word that matched would be common.
+const UNSEEN_DOCUMENTS: f64 = 20.0;
+
+/// A word that looks like a code or an identifier counts this many times.
+const CODE_WEIGHT: f64 = 3.0;
+
+/// A model, and how long a search may spend on documents that have no vector yet.
+#[derive(Clone, Copy)]
+pub struct Meaning<'a> {
+    embedder: &'a dyn Embedder,
+    deadline: Option<Instant>,
+}
+
+impl<'a> Meaning<'a> {
+    /// With no deadline, every document in scope is embedded.
+    pub fn new(embedder: &'a dyn Embedder, deadline: Option<Instant>) -> Self {
+        Self { embedder, deadline }
+    }
+}
+
+/// How one document answers a question.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Weight {
+    pub(crate) seq: Seq,
+    /// Its BM25 score as a share of the most that any document could have.
+    pub(crate) words: f64,
+    /// The share of the question's words that it has, each counted by its rarity.
+    pub(crate) coverage: f64,
+    /// How many of those words it has.
+    pub(crate) matched: u32,
+    /// The cosine of its nearest passage.
+    pub(crate) meaning: Option<f64>,
+    /// Its place in `groups`.
+    pub(crate) group: usize,
+}
+
+/// Every document of `subject` in one of `groups`, or in any if there are none, in the order of the log. Also gives how
+/// many had no vector.
+pub(crate) fn weigh(
+    view: &View<'_>,
+    text: &str,
+    subject: Subject,
+    groups: &[&str],
+    meaning: Option<Meaning<'_>>,
+) -> Result<(Vec<Weight>, usize)> {
+    check_length(text)?;
+    let (mut weights, documents) = by_words(view, text, subject, groups)?;
+    let Some(Meaning { embedder, deadline }) = meaning.filter(|_| !weights.is_empty()) else { return Ok((weights, 0)) };
+    let vectors = &view.store().vectors;
+    let unembedded = vectors.fill(view, embedder, &documents, deadline)?;
+    for (weight, cosine) in weights.iter_mut().zip(vectors.nearness(&Vector::of(embedder, text)?, &documents)) {
+        weight.meaning = cosine.map(f64::from);
+    }
+    Ok((weights, unembedded))
+}
+
+/// Each weight, and beside it the document's seq and the digest of its passages.
+type Weighed = (Vec<Weight>, Vec<(Seq, u64)>);
+
+fn by_words(view: &View<'_>, text: &str, subject: Subject, groups: &[&str]) -> Result<Weighed> {
+    const OUTSIDE: Ordinal = Ordinal::MAX;
+    let corpus = view.projection::<Corpus>()?;
+    let wanted: Vec<_> = groups.iter().map(|group| corpus.groups.get_index_of(*group)).collect();
+    let (mut weights, mut documents, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
+    let mut places = vec![OUTSIDE; corpus.entries.len()];
+    for (entry, place) in corpus.entries.iter().zip(&mut places) {
+        let group = if wanted.is_empty() {
+            Some(0)
+        } else {
+            wanted.iter().position(|group| *group == Some(entry.group as usize))
+        };
+        if let Some(group) = group.filter(|_| entry.subject == subject && entry.is_live(view.position())) {
+            *place = weights.len() as Ordinal;
+            weights.push(Weight { seq: entry.seq, words: 0.0, coverage: 0.0, matched: 0, meaning: None, group });
+            documents.push((entry.seq, entry.passages));
+            lengths.push(f64::from(entry.length));
+        }
+    }
+    let (total, average) = (weights.len() as f64, lengths.iter().sum::<f64>() / weights.len() as f64);
+    let (index, mut most) = (view.store().index.terms(view, &corpus)?, 0.0);
+    let (mut counts, mut matched) = (vec![0_u32; weights.len()], Vec::new());
+    for (pattern, emphasis) in patterns(text) {
+        index.postings(&pattern, |ordinal, count| {
+            if let Some(&place) = places.get(ordinal as usize).filter(|place| **place != OUTSIDE) {
+                matched.extend((counts[place as usize] == 0).then_some(place as usize));
+                counts[place as usize] = counts[place as usize].saturating_add(count);
+            }
+        })?;
+        let worth = emphasis * rarity(total + UNSEEN_DOCUMENTS, matched.len().max(1) as f64);
+        most += worth;
+        for place in matched.drain(..) {
+            weights[place].words += worth * saturation(std::mem::take(&mut counts[place]), lengths[place] / average);
+            weights[place].coverage += worth;
+            weights[place].matched += 1;
+        }
+    }
+    for weight in weights.iter_mut().filter(|weight| weight.coverage > 0.0) {
+        (weight.words, weight.coverage) = (weight.words / most, weight.coverage / most);
+    }
+    Ok((weights, documents))
+}
+
+/// The question's words, each once and with its emphasis. Stop words count only if there are no others.
+fn patterns(text: &str) -> Vec<(Pattern, f64)> {
+    let mut found = IndexMap::new();
+    for word in text.split_whitespace() {
+        let emphasis = if is_code(word) { CODE_WEIGHT } else { 1.0 };
+        terms::split(word, |term| {
+            if term.shape != (Shape::Character { alone: false }) && found.len() < MAX_QUESTION_WORDS {
+                let emphasis = if term.shape == Shape::Bigram { 1.0 } else { emphasis };
+                found
+                    .entry(term.text.to_owned())
+                    .or_insert((matches!(term.shape, Shape::Word | Shape::Part), emphasis));
+            }
+        });
+    }
+    if found.keys().any(|term| !is_stop_word(term)) {
+        found.retain(|term, _| !is_stop_word(term));
+    }
+    let pattern = |(term, (is_word, emphasis)): (String, _)| {
+        (if is_word { Pattern::word(&term) } else { Pattern::Exact(term) }, emphasis)
+    };
+    found.into_iter().map(pattern).collect()
+}
+
+/// Whether a word looks like an error code or an identifier: `E0382`, `ECONNRESET`, `max_depth`, `LeaseExpired`.
+fn is_code(word: &str) -> bool {
+    let word = word.trim_matches(|c: char| !c.is_alphanumeric());
+    let [letters, capitals, digits] = [char::is_ascii_alphabetic, char::is_ascii_uppercase, char::is_ascii_digit]
+        .map(|class| word.chars().filter(class).count());
+    word.is_ascii()
+        && word.len() >= 5
+        && letters > 0
+        && (digits >= 2 || word.contains('_') || (capitals >= 2 && word.len() >= 8) || capitals >= 5)
+}
+
+/// Leaves the `limit` best by `score`, in order. Of two that tie, the earlier in the log comes first.
+pub(crate) fn keep_best(weights: &mut Vec<Weight>, limit: usize, score: impl Fn(&Weight) -> f64) {
+    let order = |a: &Weight, b: &Weight| score(b).total_cmp(&score(a)).then(a.seq.cmp(&b.seq));
+    if limit < weights.len() {
+        weights.select_nth_unstable_by(limit, order);
+        weights.truncate(limit);
+    }
+    weights.sort_unstable_by(order);
+}

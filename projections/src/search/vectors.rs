@@ -1,0 +1,185 @@
+//! The meanings of documents, as vectors in `cache/vectors/`. They are keyed by a digest of their text, so they hold in
+//! any history.
+//!
+//! Each model has one file, to which any process appends:
+//!
+//! ```text
+//! crc u32 | length of the rest u32 | digest u64 | passages u32 | for each: scale f32 | a signed byte a dimension
+//! ```
+//!
+//! Bytes take a quarter of the room of floats, and their dot product is the same on every machine.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use parking_lot::RwLock;
+
+use super::Corpus;
+use crate::{Result, Seq, View};
+
+/// A model that turns text into a vector.
+pub trait Embedder: Send + Sync {
+    /// Letters, digits and dashes that change whenever its vectors would.
+    fn id(&self) -> &str;
+
+    /// The vector, of length 1. It must depend on `text` alone.
+    fn embed(&self, text: &str) -> Result<Vec<f32>>;
+}
+
+pub(super) struct Vector {
+    scale: f32,
+    parts: Vec<u8>,
+}
+
+impl Vector {
+    pub(super) fn of(embedder: &dyn Embedder, text: &str) -> Result<Self> {
+        let floats = embedder.embed(text)?;
+        let scale = floats.iter().fold(f32::MIN_POSITIVE, |most, part| part.abs().max(most)) / 127.0;
+        Ok(Self { scale, parts: floats.iter().map(|part| ((part / scale).round() as i8).cast_unsigned()).collect() })
+    }
+
+    /// The cosine with a stored passage.
+    fn cosine(&self, passage: &[u8]) -> f32 {
+        let Some((scale, parts)) = passage.split_first_chunk() else { return 0.0 };
+        let product = |(a, b): (&u8, &u8)| i32::from(i16::from(a.cast_signed()) * i16::from(b.cast_signed()));
+        parts.iter().zip(&self.parts).map(product).fold(0, i32::wrapping_add) as f32
+            * self.scale
+            * f32::from_le_bytes(*scale)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Vectors(RwLock<Loaded>);
+
+#[derive(Default)]
+struct Loaded {
+    /// The model and the last removal, which name the file.
+    name: String,
+    file: Option<PathBuf>,
+    /// How much of the file has been read.
+    offset: u64,
+    bytes: Vec<u8>,
+    /// Where each text's passages are in `bytes`.
+    passages: HashMap<u64, Range<usize>>,
+}
+
+impl Loaded {
+    fn catch_up(&mut self, view: &View<'_>, embedder: &dyn Embedder) {
+        let name = format!("{}-{}", embedder.id(), view.removal());
+        if self.name != name {
+            let file = view.store().cache().map(|cache| cache.join("vectors").join(&name));
+            *self = Self { name, file, ..Self::default() };
+        }
+        self.file.clone().and_then(|path| self.read_on(&mut File::open(path).ok()?).ok());
+    }
+
+    /// Stops before a record that is damaged, or still being written.
+    fn read_on(&mut self, file: &mut File) -> io::Result<()> {
+        if file.metadata()?.len() < self.offset {
+            self.offset = 0;
+        }
+        let start = self.bytes.len();
+        file.seek(SeekFrom::Start(self.offset)).and_then(|_| file.read_to_end(&mut self.bytes))?;
+        let end = self.index_from(start);
+        self.offset += (end - start) as u64;
+        Ok(())
+    }
+
+    /// Notes the sound records from `at` on, drops what follows them, and gives their end.
+    fn index_from(&mut self, mut at: usize) -> usize {
+        let record = |bytes: &[u8]| {
+            let (crc, rest) = bytes.split_first_chunk()?;
+            let (length, rest) = rest.split_first_chunk()?;
+            let body = rest.get(..u32::from_le_bytes(*length) as usize).filter(|body| body.len() >= 12)?;
+            (crc32fast::hash(body) == u32::from_le_bytes(*crc))
+                .then_some((u64::from_le_bytes(*body.first_chunk()?), 8 + body.len()))
+        };
+        while let Some((digest, length)) = record(&self.bytes[at..]) {
+            self.passages.insert(digest, at + 20..at + length);
+            at += length;
+        }
+        self.bytes.truncate(at);
+        at
+    }
+
+    /// Where the cache cannot be written, the vectors are kept in memory.
+    fn add(&mut self, digest: u64, vectors: &[Vector]) {
+        let mut body = [&digest.to_le_bytes()[..], &(vectors.len() as u32).to_le_bytes()].concat();
+        vectors.iter().for_each(|vector| body.extend(vector.scale.to_le_bytes().iter().chain(&vector.parts)));
+        let record = [&crc32fast::hash(&body).to_le_bytes()[..], &(body.len() as u32).to_le_bytes(), &body].concat();
+        let path = self.file.clone();
+        let append = |path: PathBuf| {
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            let mut file = File::options().read(true).append(true).create(true).open(path)?;
+            file.lock().and_then(|()| self.read_on(&mut file))?;
+            file.set_len(self.offset).and_then(|()| file.write_all(&record))?;
+            self.read_on(&mut file)
+        };
+        if path.map(append).is_none_or(|appended: io::Result<()>| appended.is_err()) {
+            self.bytes.extend(&record);
+            self.index_from(self.bytes.len() - record.len());
+        }
+    }
+}
+
+impl Vectors {
+    /// Embeds those of `documents` that lack vectors, the last of them first, until `deadline`. Each is a version's seq
+    /// and the digest of its passages. Gives how many still lack them.
+    pub(super) fn fill(
+        &self,
+        view: &View<'_>,
+        embedder: &dyn Embedder,
+        documents: &[(Seq, u64)],
+        deadline: Option<Instant>,
+    ) -> Result<usize> {
+        self.0.write().catch_up(view, embedder);
+        let lacks = |loaded: &Loaded, digest: &u64| !loaded.passages.contains_key(digest);
+        let mut missing: Vec<_> = {
+            let loaded = self.0.read();
+            documents.iter().filter(|(_, digest)| lacks(&loaded, digest)).collect()
+        };
+        while let Some((seq, digest)) = missing.pop_if(|_| deadline.is_none_or(|deadline| Instant::now() < deadline)) {
+            // Another thread or process may have got to it.
+            if lacks(&self.0.read(), digest) {
+                let passages = view.version(*seq)?.thing.passages();
+                let vectors = passages.iter().map(|text| Vector::of(embedder, text)).collect::<Result<Vec<_>>>()?;
+                self.0.write().add(*digest, &vectors);
+            }
+        }
+        let loaded = self.0.read();
+        Ok(missing.iter().filter(|(_, digest)| lacks(&loaded, digest)).count())
+    }
+
+    /// The cosine of `query` with the nearest passage of each document that has vectors.
+    pub(super) fn nearness(&self, query: &Vector, documents: &[(Seq, u64)]) -> Vec<Option<f32>> {
+        let loaded = self.0.read();
+        let nearest = |(_, digest): &(Seq, u64)| {
+            let passages = loaded.bytes[loaded.passages.get(digest)?.clone()].chunks_exact(4 + query.parts.len());
+            passages.map(|passage| query.cosine(passage)).reduce(f32::max)
+        };
+        documents.iter().map(nearest).collect()
+    }
+}
+
+/// The things that exist and can be searched by meaning, with those that matter most last.
+fn embeddable(view: &View<'_>) -> Result<Vec<(Seq, u64)>> {
+    let corpus = view.projection::<Corpus>()?;
+    let mut live: Vec<_> =
+        corpus.entries.iter().filter(|entry| entry.passages != 0 && entry.is_live(view.position())).collect();
+    live.sort_by_key(|entry| std::cmp::Reverse(entry.subject));
+    Ok(live.into_iter().map(|entry| (entry.seq, entry.passages)).collect())
+}
+
+/// Whether anything that exists can be searched by meaning.
+pub fn has_embeddable(view: &View<'_>) -> Result<bool> {
+    Ok(view.projection::<Corpus>()?.entries.iter().any(|entry| entry.passages != 0 && entry.is_live(view.position())))
+}
+
+/// Embeds what lacks a vector until `deadline`, and gives how much still does.
+pub fn embed_pending(view: &View<'_>, embedder: &dyn Embedder, deadline: Option<Instant>) -> Result<usize> {
+    view.store().vectors.fill(view, embedder, &embeddable(view)?, deadline)
+}
