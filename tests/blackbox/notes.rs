@@ -200,20 +200,23 @@ fn worktrees_and_clones_share_a_project_key_and_a_replay_needs_neither() {
 #[test]
 fn the_gate_tells_lessons_from_the_rest() {
     let sandbox = Sandbox::new();
-    let (mut client, mut right, mut all) = (sandbox.serve(&[]), [0, 0], [0, 0]);
-    for case in include_str!("../lessons/cases.jsonl").lines().map(|line| serde_json::from_str::<Value>(line).unwrap())
-    {
-        let task = json!({"goal": case["goal"], "task_kind": "debug"});
-        let verdict = client.json(
-            "validate_task_memory",
-            json!({"mode": "auto", "source_run_key": "k", "task": task, "memory": case["memory"]}),
-        );
-        assert_eq!(verdict["accepted"] == false, verdict["advice"].is_array());
-        all[usize::from(case["accept"] == true)] += 1;
-        right[usize::from(case["accept"] == true)] += usize::from(verdict["accepted"] == case["accept"]);
+    let mut client = sandbox.serve(&[]);
+    let cases: Vec<Value> =
+        include_str!("../lessons/cases.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    for sixty in cases.chunks(60) {
+        let mut right = [0, 0];
+        for case in sixty {
+            let task = json!({"goal": case["goal"], "task_kind": "debug"});
+            let verdict = client.json(
+                "validate_task_memory",
+                json!({"mode": "auto", "source_run_key": "k", "task": task, "memory": case["memory"]}),
+            );
+            assert_eq!(verdict["accepted"] == false, verdict["advice"].is_array());
+            right[usize::from(case["accept"] == true)] += usize::from(verdict["accepted"] == case["accept"]);
+        }
+        println!("of 30 each, rightly rejected and accepted: {right:?}");
+        assert!(right[0] >= 25 && right[1] >= 29, "{right:?}");
     }
-    println!("rightly rejected and accepted: {right:?} of {all:?}");
-    assert!(100 * right[0] >= 85 * all[0] && 100 * right[1] >= 95 * all[1], "{right:?} of {all:?}");
 }
 
 #[test]

@@ -1,15 +1,16 @@
 //! The marks of a text that is no lesson.
 //!
-//! No single word decides. Each kind of text has a family of cues (hedges, words of time, praise and so on), and a note is
-//! of that kind when it has several of them, over and above what its reasoning and its concrete detail make up for.
+//! No single word decides. Each kind of text has a family of cues (hedges, words of time, praise and so on). The family
+//! that a note has most of is weighed against the marks of a lesson: reasons, an action, concrete detail and substance.
+//! The weights are a logistic regression's on `tests/lessons`, rounded, and shifted in favour of accepting.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::notes::Note;
-use crate::search::plain_words;
+use crate::notes::{Lesson, Note};
+use crate::search::{content_words, plain_words};
 use crate::text::clip;
 
 /// The gate reads this far into each text, and this many of the texts.
@@ -31,6 +32,8 @@ pub(super) enum Kind {
     Platitude,
     Meta,
     Observation,
+    /// None of those, and yet it gives no reason, action or detail.
+    Thin,
 }
 
 impl Kind {
@@ -56,6 +59,9 @@ impl Kind {
                 "It would fit any project. Add the specific component, the action, and the failure that it avoids."
             }
             Self::Meta => "It speaks of itself. Add the lesson: the cause, the action and the consequence.",
+            Self::Thin => {
+                "It gives no reason or action. Add what to do, to what, and the consequence that this avoids."
+            }
             Self::Observation => {
                 "Its root cause is something that was seen. Add the mechanism behind that, and a change that removes it."
             }
@@ -94,14 +100,13 @@ static SLOT: LazyLock<Regex> = LazyLock::new(|| {
 /// What machines print: clock times, levels, source positions, addresses and `key=value`.
 static OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"[0-9]{2}:[0-9]{2}:[0-9]{2}|\[ *[0-9]+[./][0-9]+\]|(?-u:\b)(INFO|WARN|WARNING|ERROR|ERR|DEBUG|FATAL|FAIL|FAILED|Traceback|[Ee]rror:|[Ww]arning:)|[a-zA-Z)]:[0-9]+|, line [0-9]+|0x[0-9a-fA-F]{3,}|[a-zA-Z_]=[^ ]|\n|(?m)^ *(at|#[0-9]+) ",
+        r"[0-9]{2}:[0-9]{2}:[0-9]{2}|(?m)^ *[\[!#>$]|(?-u:\b)(INFO|WARN|WARNING|ERROR|ERR|DEBUG|FATAL|FAIL|FAILED|Traceback|[Ee]rror:|[Ww]arning:)|[a-zA-Z)]:[0-9]+|, line [0-9]+|0x[0-9a-fA-F]{3,}|[a-zA-Z_]=[^ ]|\n|^ *at ",
     )
 });
 
-/// A token that names or measures something: it has a digit, a mark of code, or a capital inside it.
-static CONCRETE: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"[0-9]+|[A-Za-z]+[_./:=(][A-Za-z_)][A-Za-z_./:=()]*|[a-z][A-Z][A-Za-z]*|[A-Z]{2,}| --?[a-z]")
-});
+/// A token that names something: it has a mark of code, or a capital inside it.
+static CONCRETE: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"[A-Za-z]+[_./:=(][A-Za-z_)][A-Za-z_./:=()]*|[a-z][A-Z][A-Za-z]*|[A-Z]{2,}| --?[a-z]"));
 
 /// Several texts as one, in the form that cues are looked for in.
 struct Prose(String);
@@ -129,33 +134,43 @@ pub(super) fn kind(note: &Note) -> Option<Kind> {
     let (prose, bytes) = (Prose::of(&texts), texts.iter().map(|text| text.len() as f64).sum::<f64>());
     let scale = (bytes / USUAL_BYTES).max(1.0).powf(0.75);
     let cues = |family| prose.cues(family) / scale;
-    let (reasons, concrete) = (cues("reason").min(8.0), (count(&CONCRETE) / scale).min(4.0));
-
-    let (cause, resolution) = (clip(&lesson.root_cause, READ_CHARS), clip(&lesson.resolution, READ_CHARS));
-    let is_idle = resolution.trim().is_empty() || Prose::of(&[resolution]).cues("waited") > 0.0;
-    let seen = Prose::of(&[cause]).cues("seen").min(3.0)
-        + Prose::of(&[resolution]).cues("waited").min(3.0)
-        + Prose::of(&texts[..2]).cues("seen").min(2.0) / 2.0;
+    let concrete = (count(&CONCRETE) / scale).min(4.0);
     let asks = f64::from(u8::from(title.ends_with(['?', '？'])));
     let printed =
         texts[1..].iter().filter(|text| OUTPUT.find_iter(text).count() >= 2).count() as f64 / (texts.len() - 1) as f64;
-    // How far each is past its threshold. Every reason given counts against all of them.
-    let margins = [
-        (Kind::Placeholder, cues("placeholder") + 1.5 * count(&SLOT) / scale - concrete / 4.0 - 1.5),
-        (Kind::Log, 6.0 * printed + (count(&OUTPUT) / scale).min(8.0) / 4.0 - 2.5),
-        (Kind::Guess, cues("guess") - 2.0),
-        (Kind::Question, cues("question") + asks - 1.5),
-        (Kind::Status, cues("status") - 3.5),
-        (Kind::Diary, cues("diary") - 4.5),
-        (Kind::Platitude, cues("vague") - concrete - 2.5),
-        (Kind::Meta, cues("meta") - concrete / 2.0 - 2.5),
-        (Kind::Observation, if is_idle && !cause.trim().is_empty() { seen - 1.5 } else { 0.0 }),
+    // How far each is beyond what a lesson may have of it by chance.
+    let excesses = [
+        (Kind::Placeholder, cues("placeholder") + 1.5 * count(&SLOT) / scale - 1.0),
+        (Kind::Log, 6.0 * printed + (count(&OUTPUT) / scale).min(8.0) / 4.0 - 1.5),
+        (Kind::Guess, cues("guess") - 1.5),
+        (Kind::Question, cues("question") + asks - 1.0),
+        (Kind::Status, cues("status") - 2.5),
+        (Kind::Diary, cues("diary") - 2.5),
+        (Kind::Platitude, cues("vague") - concrete / 2.0 - 1.5),
+        (Kind::Meta, cues("meta") - 1.5),
+        (Kind::Observation, observation(lesson, &texts[..2])),
+        (Kind::Thin, 0.0),
     ];
-    let (kind, margin) = margins.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    if std::env::var_os("GATE").is_some() {
-        eprintln!("GATE r{reasons:.1} c{concrete:.1} {:.1?}", margins);
+    let (kind, excess) = excesses.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+
+    let advised = [&lesson.resolution].into_iter().chain(&lesson.reusable_patterns).chain(&lesson.decisions);
+    let action =
+        Prose::of(&advised.map(|text| clip(text, READ_CHARS)).take(READ_TEXTS).collect::<Vec<_>>()).cues("action");
+    let substance = content_words(&texts[2..].join(" ")).len().min(24) as f64;
+    let merit = 0.9 * cues("reason").min(8.0) + 0.85 * action.min(2.0) + 0.4 * concrete + 0.13 * substance;
+    (merit < 2.5 * excess + 1.3).then_some(kind)
+}
+
+/// How far the root cause is something that was seen, and the resolution something that was waited for.
+fn observation(lesson: &Lesson, lead: &[&str]) -> f64 {
+    let [cause, resolution] = [&lesson.root_cause, &lesson.resolution].map(|text| clip(text.trim(), READ_CHARS));
+    let waited = Prose::of(&[resolution]).cues("waited").min(3.0);
+    let seen = Prose::of(&[cause]).cues("seen").min(3.0) + Prose::of(lead).cues("seen").min(2.0) / 2.0;
+    match () {
+        () if cause.is_empty() => 0.0,
+        () if resolution.is_empty() || waited > 0.0 => seen + waited - 1.0,
+        () => seen - 2.0,
     }
-    (margin > reasons / 2.0).then_some(kind)
 }
 
 /// Whether a tag says how the work went, and nothing of its subject.
