@@ -2,6 +2,7 @@
 
 mod commands;
 mod context;
+mod model_flags;
 mod output;
 mod skills;
 

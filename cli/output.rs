@@ -189,6 +189,11 @@ fn one_line(text: &str) -> String {
     escape(text, |c| Some(c.escape_default().to_string()))
 }
 
+/// Text that keeps its lines, and can do nothing else to a terminal.
+pub(crate) fn inert(text: &str) -> String {
+    escape(text, |c| (!"\n\t".contains(c)).then(|| c.escape_default().to_string()))
+}
+
 /// JSON escapes the low control characters by itself.
 fn escape_json(text: &str) -> String {
     escape(text, |c| (c > ' ').then(|| format!("\\u{:04x}", u32::from(c))))

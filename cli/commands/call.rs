@@ -78,13 +78,13 @@ pub(super) fn print_call(
     arguments: Value,
 ) -> Result<Exit> {
     let mut caller = Caller::new(identity.author(Channel::Cli, "cli")?);
-    caller.records_reads = false;
+    (caller.records_reads, caller.model) = (false, relive_mcp::agent::ModelConfig::default().or_env()?);
     let host = context.host()?;
     let reply = host.call(&caller, tool, arguments);
     if !host.place().exists() && !host.is_mirrored() {
         warn(format!("there is no store at {} yet", host.place().folder.display()));
     }
-    let (cause, hint) = reply.text.rsplit_once("\nhint: ").unwrap_or((&reply.text, ""));
+    let (cause, hint) = reply.failure_parts().unwrap_or_default();
     let mut json = json!({"ok": !reply.failed, "text": reply.text, "notice": reply.notice});
     if reply.failed {
         (json["error"], json["hint"]) = (cause.into(), hint.into());

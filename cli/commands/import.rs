@@ -6,15 +6,19 @@ use relive_mcp::import::import;
 use relive_projections::{Channel, Result};
 
 use crate::context::Identity;
+use crate::model_flags::Dates;
 use crate::output::{progress, warn};
 use crate::{Context, Exit, Output};
 
-/// Import a markdown project or a memory.jsonl. Safe to repeat
+/// Import a markdown project, a memory.jsonl or a file of interactions. Safe to repeat
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  relive import ~/work/architecture\n  relive import memory.jsonl")]
 pub(crate) struct Import {
     /// The folder or file. Its kind is told by its content
     path: PathBuf,
+
+    #[command(flatten)]
+    dates: Dates,
 
     #[command(flatten)]
     identity: Identity,
@@ -23,7 +27,7 @@ pub(crate) struct Import {
 impl Import {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
         let author = self.identity.author(Channel::Cli, "import")?;
-        let report = import(context.host()?, &author, &self.path, &mut progress("importing"))?;
+        let report = import(context.host()?, &author, &self.path, &self.dates.options(), &mut progress("importing"))?;
         report.problems.iter().for_each(warn);
         if !out.as_json(&report) {
             out.line(format!(

@@ -3,10 +3,11 @@
 use std::io::{self, IsTerminal};
 
 use relive_mcp::limits::{DEFAULT_RESULT_BYTES, MIN_RESULT_BYTES};
-use relive_mcp::{Caller, Set, server};
+use relive_mcp::{Caller, Set, fresh_run, server};
 use relive_projections::{Author, Channel, Result};
 
 use crate::context::Identity;
+use crate::model_flags::{FileFlags, ModelFlags};
 use crate::output::{NAME, complain};
 use crate::{Context, Exit, Output};
 
@@ -17,10 +18,10 @@ use crate::{Context, Exit, Output};
 )]
 pub(crate) struct Mcp {
     #[command(flatten)]
-    offer: Offer,
+    identity: Identity,
 
     #[command(flatten)]
-    identity: Identity,
+    offer: Offer,
 }
 
 /// What a server offers its callers.
@@ -37,6 +38,12 @@ pub(super) struct Offer {
     /// Cut each result to this many bytes; 0 for no cap
     #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_RESULT_BYTES, value_parser = parse_cap)]
     max_result_bytes: usize,
+
+    #[command(flatten)]
+    file: FileFlags,
+
+    #[command(flatten)]
+    model: ModelFlags,
 }
 
 fn parse_set(name: &str) -> Result<Set, String> {
@@ -50,13 +57,16 @@ fn parse_cap(text: &str) -> Result<usize, String> {
 }
 
 impl Offer {
-    pub(super) fn caller(self, author: Author) -> Caller {
+    /// Also imports the file, if one was given, in a run of its own.
+    pub(super) fn caller(self, context: &Context, author: Author) -> Result<Caller> {
+        self.file.load(context, &Author::local(&author.principal.user, fresh_run("import").as_str())?)?;
         let mut caller = Caller::new(author);
+        caller.model = self.model.config()?;
         (caller.read_only, caller.cap) = (self.read_only, self.max_result_bytes);
         if !self.tools.is_empty() {
             caller.sets = self.tools;
         }
-        caller
+        Ok(caller)
     }
 }
 
@@ -64,7 +74,7 @@ impl Mcp {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
         // Standard output is the protocol's, even for an error.
         out.json = false;
-        let (host, caller) = (context.host()?, self.offer.caller(self.identity.author(Channel::Mcp, "mcp")?));
+        let (host, caller) = (context.host()?, self.offer.caller(context, self.identity.author(Channel::Mcp, "mcp")?)?);
         let place = host.place();
         complain(
             NAME,

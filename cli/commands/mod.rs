@@ -19,6 +19,7 @@ macro_rules! commands {
     };
 }
 
+mod ask;
 mod audit;
 mod call;
 mod check;
@@ -52,6 +53,7 @@ commands! {
     show::Show,
     search::Search,
     link::Link,
+    ask::Ask,
     audit::Audit,
     runs::Runs,
     replay::Replay,

@@ -1,17 +1,20 @@
 //! `relive runs`
 
+use relive_mcp::agent::Said;
 use relive_projections::runs::{self, Outcome, Run, Step};
 use relive_projections::text::count;
 use relive_projections::{Key, Result, Seq, View, rfc3339};
 use serde_json::{Value, json};
 
 use crate::context::At;
-use crate::output::{BOLD, DIM, brief, time};
+use crate::output::{BOLD, DIM, NAME, brief, time};
 use crate::{Context, Exit, Output};
 
 /// List the runs, or show the steps of one
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  relive runs\n  relive runs nightly-42 --json")]
+#[command(
+    after_help = "Examples:\n  relive runs\n  relive runs nightly-42 --json\n  relive runs q-7 --at q-7:3    (for a run of the agent: what its model had been shown)"
+)]
 pub(crate) struct Runs {
     /// The run to show
     run: Option<String>,
@@ -25,7 +28,7 @@ impl Runs {
         let store = context.store()?;
         let view = self.at.view(&store)?;
         match &self.run {
-            Some(id) => show(&view, &runs::run(&view, id)?, out)?,
+            Some(id) => show(&view, &runs::run(&view, id)?, &self.at, out)?,
             None => list(&runs::list(&view)?, out),
         }
         Ok(Exit::Fine)
@@ -51,11 +54,13 @@ fn list(runs: &[Run], out: &mut Output) {
     }
 }
 
-fn show(view: &View<'_>, run: &Run, out: &mut Output) -> Result<()> {
+fn show(view: &View<'_>, run: &Run, at: &At, out: &mut Output) -> Result<()> {
     let steps = (1..).zip(&run.steps).map(|(number, &seq)| Ok((number, seq, runs::step(view, seq)?)));
     let steps = steps.collect::<Result<Vec<_>>>()?;
+    let shown = relive_mcp::agent::shown(view, run.id.as_str())?.filter(|_| at.is_given());
     if out.json {
         let mut json = run_json(run);
+        shown.into_iter().for_each(|shown| json["shown"] = json!(shown));
         json["steps"] = steps.iter().map(|(number, seq, step)| step_json(*number, *seq, step)).collect();
         out.as_json(&json);
         return Ok(());
@@ -76,6 +81,14 @@ fn show(view: &View<'_>, run: &Run, out: &mut Output) -> Result<()> {
         rows.collect(),
         "It called no tool. `relive audit --run` lists its writes.",
     );
+    for said in shown.iter().flatten() {
+        let (role, content) = said.parts();
+        out.styled(&[(NAME, &format!("{role}:"))]);
+        out.block(content);
+        if let Said::Assistant { calls, .. } = said {
+            calls.iter().for_each(|call| out.block(&format!("{}({})", call.name, call.input)));
+        }
+    }
     Ok(())
 }
 
@@ -90,7 +103,7 @@ pub(super) fn step_json(number: usize, seq: Seq, step: &Step) -> Value {
     let mut json = json!({
         "step": number, "seq": seq, "time": rfc3339(step.clock), "tool": step.tool, "effect": step.effect,
         "arguments": step.arguments, "at": step.at, "failed": step.failed, "notice": step.notice,
-        "served": step.served.iter().map(Key::to_string).collect::<Vec<_>>(),
+        "part": step.part, "served": step.served.iter().map(Key::to_string).collect::<Vec<_>>(),
     });
     match &step.result {
         Outcome::Text(text) => json["result"] = text.as_str().into(),

@@ -1,10 +1,12 @@
 //! Who is calling, and what they may do. The server stamps this; no argument of a tool can change it.
 
-use std::env;
+use std::sync::Arc;
+use std::{env, fmt};
 
-use relive_projections::{Author, RunId};
+use relive_projections::{Author, RunId, Seq};
 
 use crate::Set;
+use crate::agent::ModelConfig;
 
 /// The terms of a call.
 #[derive(Debug, Clone)]
@@ -20,12 +22,39 @@ pub struct Caller {
     pub cap: usize,
     /// Whether a read leaves a step in the log.
     pub records_reads: bool,
+    /// The language model, unless a call gives its own.
+    pub model: ModelConfig,
+    /// Who hears how a long call is going.
+    pub observer: Option<Arc<dyn Observer>>,
+    /// The first step of the run of the agent that is calling.
+    pub(crate) parent: Option<Seq>,
+}
+
+/// Follows a long call, and can stop it.
+pub trait Observer: fmt::Debug + Send + Sync {
+    /// Whether the call should stop.
+    fn is_cancelled(&self) -> bool;
+
+    /// What it is doing now.
+    fn progress(&self, title: &str);
+
+    /// More of what a model is saying.
+    fn text(&self, _delta: &str) {}
 }
 
 impl Caller {
     /// One who may use every tool, gets whole results, and has each call recorded.
     pub fn new(author: Author) -> Self {
-        Self { author, sets: Set::ALL.to_vec(), read_only: false, cap: 0, records_reads: true }
+        let (model, observer, parent) = Default::default();
+        Self { author, sets: Set::ALL.to_vec(), read_only: false, cap: 0, records_reads: true, model, observer, parent }
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.observer.as_ref().is_some_and(|observer| observer.is_cancelled())
+    }
+
+    pub(crate) fn report(&self, title: &str) {
+        self.observer.iter().for_each(|observer| observer.progress(title));
     }
 }
 
@@ -42,4 +71,8 @@ pub fn fresh_run(prefix: &str) -> RunId {
     let random: String = std::iter::repeat_with(|| fastrand::digit(36)).take(6).collect();
     let name = format!("{prefix}-{}-{random}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"));
     RunId::new(&name).expect("the name is short and not blank")
+}
+
+pub(crate) fn uuid() -> String {
+    uuid::Uuid::new_v4().to_string()
 }

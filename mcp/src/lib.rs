@@ -20,6 +20,7 @@
 //! # }
 //! ```
 
+pub mod agent;
 pub mod embeddings;
 pub mod export;
 pub mod import;
@@ -38,7 +39,8 @@ mod project_key;
 mod tools;
 mod upkeep;
 
-pub use caller::{Caller, fresh_run, os_user};
+use caller::uuid;
+pub use caller::{Caller, Observer, fresh_run, os_user};
 pub use catalogue::{Reply, Set, Tool};
 pub use host::Host;
 pub use mirror::Scan;

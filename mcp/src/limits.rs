@@ -52,3 +52,17 @@ pub(crate) const MAX_MODEL_BYTES: u64 = 4 << 30;
 /// The pause before a model that could not be had is tried again. It doubles each time, up to the second.
 pub(crate) const FIRST_RETRY: Duration = Duration::from_secs(1);
 pub(crate) const LONGEST_RETRY: Duration = Duration::from_secs(600);
+
+/// How often a model is asked again after a fault that may pass, and the longest that a server can have it wait.
+pub(crate) const MODEL_RETRIES: u32 = 3;
+pub(crate) const LONGEST_MODEL_PAUSE: Duration = Duration::from_secs(60);
+
+/// The most bytes, and the most tool calls, in one reply of a model.
+pub(crate) const MAX_REPLY_BYTES: usize = 4 << 20;
+pub(crate) const MAX_TOOL_CALLS: usize = 64;
+
+/// The most bytes of one tool's result that a model is shown.
+pub(crate) const MAX_PAGE_BYTES: usize = 24_000;
+
+/// How often a run that waits for its model looks whether it has been stopped.
+pub(crate) const STOP_POLL: Duration = Duration::from_millis(40);

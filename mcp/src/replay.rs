@@ -1,11 +1,11 @@
 //! Replay: each read of a run is computed again, at its recorded position and clock, and compared with what was served.
 //! It writes nothing and calls no language model.
 
-use relive_projections::runs::{self, Effect, Outcome, Run, Step};
+use relive_projections::runs::{self, Effect, Outcome, Part, Run, Step};
 use relive_projections::{Result, Seq, View};
 use serde::Serialize;
 
-use crate::{Host, Tool, catalogue};
+use crate::{Host, Reply, Tool, agent, catalogue};
 
 /// How a step ended in a replay.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display, strum::VariantArray)]
@@ -59,10 +59,28 @@ pub fn run(host: &Host, view: &View<'_>, run: &Run, progress: &mut dyn FnMut(u64
 
 fn step(host: &Host, view: &View<'_>, seq: Seq) -> Result<Replayed> {
     let step = runs::step(view, seq)?;
+    let (verdict, recomputed) = match step.part {
+        // The end of a run of the agent holds if its loop, driven again, comes to the same answer and evidence.
+        Part::End(start) if step.tool == agent::TOOL && !step.failed => {
+            let again = agent::replay(host, view, start)?;
+            (
+                again.difference.map_or(Verdict::Matched, |it| it.2),
+                again.end.map(|end| serde_json::json!(end).to_string()),
+            )
+        }
+        _ => check(host, view, &step).map(|(verdict, reply)| (verdict, reply.map(|reply| reply.text)))?,
+    };
+    Ok(Replayed { seq, step, verdict, recomputed: recomputed.filter(|_| verdict != Verdict::Matched) })
+}
+
+/// One step's verdict, and what it gives now if it can be computed again.
+pub(crate) fn check(host: &Host, view: &View<'_>, step: &Step) -> Result<(Verdict, Option<Reply>)> {
     let tool = Tool::named(&step.tool).filter(|_| step.effect == Effect::Read && !step.arguments.is_null());
-    let reply = tool.map(|tool| catalogue::recompute(host, view.at(step.at)?, tool, &step)).transpose()?.flatten();
-    let Some(reply) = reply else { return Ok(Replayed { seq, step, verdict: Verdict::Recorded, recomputed: None }) };
-    let matched = reply.failed == step.failed && step.result.is(&reply.text);
-    let verdict = if matched { Verdict::Matched } else { Verdict::Diverged };
-    Ok(Replayed { seq, step, verdict, recomputed: (!matched).then_some(reply.text) })
+    let reply = tool.map(|tool| catalogue::recompute(host, view.at(step.at)?, tool, step)).transpose()?.flatten();
+    let verdict = match &reply {
+        None => Verdict::Recorded,
+        Some(reply) if reply.failed == step.failed && step.result.is(&reply.text) => Verdict::Matched,
+        Some(_) => Verdict::Diverged,
+    };
+    Ok((verdict, reply))
 }

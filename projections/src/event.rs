@@ -18,6 +18,17 @@ pub(crate) enum Kind {
     Note = 19,
     NoteLink = 20,
     Receipt = 21,
+    Message = 22,
+    Party = 23,
+    Source = 24,
+    Memory = 25,
+    MemoryEntry = 26,
+    Setting = 27,
+    Review = 28,
+    Feedback = 29,
+    Conversation = 30,
+    Turn = 31,
+    Inquiry = 32,
 }
 
 /// The version of every kind's payload.

@@ -26,7 +26,7 @@ use crate::notes::{LinkKey, NoteId};
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each is described by its `Key`")]
+#[allow(missing_docs, reason = "each is described by its `Thing`")]
 pub enum Subject {
     Entity,
     Relation,
@@ -34,11 +34,32 @@ pub enum Subject {
     Note,
     NoteLink,
     Receipt,
+    Message,
+    Party,
+    Source,
+    Memory,
+    MemoryEntry,
+    Setting,
+    Review,
+    Feedback,
+    Conversation,
+    Turn,
+    Inquiry,
 }
 
 impl Subject {
     /// Every subject.
     pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+
+    /// The key of the thing with this id, for a subject that has no key of its own.
+    pub fn key(self, id: impl ToString) -> Key {
+        Key::Named(self, id.to_string().into())
+    }
+
+    /// Whether its things note what relive itself has done. They are in no audit, and are nobody's to build on.
+    pub(crate) fn is_bookkeeping(self) -> bool {
+        matches!(self, Self::Receipt | Self::Review | Self::Inquiry)
+    }
 }
 
 /// What names one thing through all its versions. Keys order by subject, then by id.
@@ -56,8 +77,8 @@ pub enum Key {
     Note(NoteId),
     /// A relation between two notes.
     NoteLink(LinkKey),
-    /// The receipt for a run's lesson, by its digest.
-    Receipt(Box<str>),
+    /// A thing of any other subject. It prints as `subject:id`.
+    Named(Subject, Box<str>),
 }
 
 impl Key {
@@ -69,8 +90,13 @@ impl Key {
             Self::Schema => Subject::Schema,
             Self::Note(_) => Subject::Note,
             Self::NoteLink(_) => Subject::NoteLink,
-            Self::Receipt(_) => Subject::Receipt,
+            Self::Named(subject, _) => *subject,
         }
+    }
+
+    /// The id of a [`Key::Named`].
+    pub fn name(&self) -> Option<&str> {
+        if let Self::Named(_, id) = self { Some(id) } else { None }
     }
 
     /// The keys that print as `text`, likeliest first. An entity may have any id, so there is always one.
@@ -78,6 +104,10 @@ impl Key {
         let mut keys = Vec::from_iter(NoteId::parse(text.trim()).map(Self::Note));
         keys.extend(LinkKey::parse(text.trim()).map(Self::NoteLink));
         keys.extend([Self::Entity(text.into()), Self::Entity(text.trim().into())]);
+        let named = text.trim().split_once(':').and_then(|(subject, id)| Some((subject.parse::<Subject>().ok()?, id)));
+        keys.extend(named.filter(|(subject, _)| *subject >= Subject::Receipt).map(|(subject, id)| subject.key(id)));
+        // The ids that the tools give a memory or a message have no prefix.
+        keys.extend([Subject::Memory, Subject::MemoryEntry, Subject::Message].map(|subject| subject.key(text.trim())));
         keys.extend(Triple::readings(text.trim()).map(Self::from));
         keys.extend(["metamodel", "schema"].contains(&text.trim()).then_some(Self::Schema));
         keys
@@ -104,7 +134,7 @@ impl fmt::Display for Key {
             Self::Schema => f.write_str("metamodel"),
             Self::Note(id) => id.fmt(f),
             Self::NoteLink(ends) => ends.fmt(f),
-            Self::Receipt(id) => write!(f, "receipt:{id}"),
+            Self::Named(subject, id) => write!(f, "{subject}:{id}"),
         }
     }
 }

@@ -23,8 +23,12 @@
 //! ```
 
 pub mod audit;
+pub mod conversations;
+pub mod dataset;
+pub mod feedback;
 pub mod graph;
 pub mod limits;
+pub mod memory;
 pub mod notes;
 pub mod runs;
 pub mod schema;
@@ -52,5 +56,5 @@ pub use key::{Key, Subject};
 pub use relive_log::{Head, Micros, Options, Seq};
 pub use store::{Batch, Store, View};
 pub use thing::Thing;
-pub use time::{When, rfc3339};
+pub use time::{Millis, When, rfc3339};
 pub use version::{Change, Found, Version};

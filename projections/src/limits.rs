@@ -33,6 +33,13 @@ pub(crate) const MAX_EVIDENCE_UPDATES: usize = 5;
 pub(crate) const PASSAGE_CHARS: usize = 800;
 pub(crate) const MAX_PASSAGES: usize = 24;
 
+/// The most entries in the agent's memory, and the most characters of a title and of a detail.
+pub const MAX_MEMORY_ENTRIES: usize = 24;
+pub(crate) const MAX_ENTRY_CHARS: (usize, usize) = (80, 4000);
+
+/// Synthesis remembers having considered this many turns.
+pub(crate) const REVIEWED_TURNS: usize = 200;
+
 /// The most wildcards in one glob.
 pub const MAX_WILDCARDS: usize = 10;
 

@@ -5,9 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::conversations::{Conversation, Turn};
+use crate::dataset::{Message, Party, Source};
 use crate::event::{Kind, Stored};
+use crate::feedback::Feedback;
 use crate::graph::{Entity, Relation};
+use crate::memory::{Entry as MemoryEntry, Record as Memory, Review, Switch as Setting};
 use crate::notes::{Link as NoteLink, Note, Receipt};
+use crate::runs::Inquiry;
 use crate::schema::Schema;
 use crate::search::Document;
 use crate::{Key, Result, Version, View, fields};
@@ -106,7 +111,25 @@ macro_rules! things {
     };
 }
 
-things!(Entity, Relation, Schema, Note, NoteLink, Receipt);
+things!(
+    Entity,
+    Relation,
+    Schema,
+    Note,
+    NoteLink,
+    Receipt,
+    Message,
+    Party,
+    Source,
+    Memory,
+    MemoryEntry,
+    Setting,
+    Review,
+    Feedback,
+    Conversation,
+    Turn,
+    Inquiry
+);
 
 impl Thing {
     /// A few words that say what it is, if it has any besides its key.
@@ -117,7 +140,14 @@ impl Thing {
             Self::Relation(relation) => first_line(&relation.content),
             Self::Note(note) => Some(note.title()),
             Self::NoteLink(link) => link.description.clone(),
-            Self::Schema(_) | Self::Receipt(_) => None,
+            Self::Message(message) => first_line(&message.content),
+            Self::Party(Party { name, .. }) | Self::Source(Source { name, .. }) => Some(name.clone()),
+            Self::Memory(record) => Some(record.content.clone()),
+            Self::MemoryEntry(MemoryEntry { title, .. }) | Self::Conversation(Conversation { title, .. }) => {
+                Some(title.clone())
+            }
+            Self::Turn(turn) => turn.message["content"].as_str().and_then(first_line),
+            _ => None,
         }
     }
 }

@@ -12,6 +12,17 @@ const DAY: i64 = 86_400_000_000;
 
 const FORMS: &str = "give a seq (1042), a time (2026-03-01, 2026-03-01T09:30:00Z, yesterday, 2h ago) or RUN:STEP";
 
+/// A time in milliseconds since 1970, as the research agent's tools give it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(transparent)]
+pub struct Millis(pub i64);
+
+impl From<Micros> for Millis {
+    fn from(time: Micros) -> Self {
+        Self(time.0.div_euclid(1000))
+    }
+}
+
 /// A time in RFC 3339, in UTC, to the microsecond.
 pub fn rfc3339(time: Micros) -> String {
     format!("{:.6}", timestamp(time))

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::Tool;
 use super::schema::AS_OF;
+use crate::Set;
 
 /// Arguments that have the types of their schema.
 pub(super) struct Arguments {
@@ -30,7 +31,7 @@ pub(super) fn conform(tool: &Tool, mut value: Value) -> Result<Arguments> {
         Some(Value::String(text)) => Some(text.parse()?),
         Some(other) => Some(whole(&other).unwrap_or(other).to_string().parse()?),
     };
-    let mut checker = Checker { tool: tool.name, ignored: Vec::new() };
+    let mut checker = Checker { tool: tool.name, is_loose: tool.set == Set::Agent, ignored: Vec::new() };
     checker.check(tool.schema(), &mut value, "")?;
     check_depth(&value)?;
     Ok(Arguments { value, as_of, ignored: checker.ignored })
@@ -38,6 +39,8 @@ pub(super) fn conform(tool: &Tool, mut value: Value) -> Result<Arguments> {
 
 struct Checker {
     tool: &'static str,
+    /// Whether a value of another type is left for the tool to make of it what it can.
+    is_loose: bool,
     ignored: Vec<String>,
 }
 
@@ -65,6 +68,7 @@ impl Checker {
             ("string", Value::String(_)) | ("number", Value::Number(_)) | ("boolean", Value::Bool(_)) | ("", _) => {
                 Ok(())
             }
+            _ if self.is_loose && !path.is_empty() => Ok(()),
             (_, value) => {
                 let name = if path.is_empty() { "the arguments".into() } else { format!("the argument `{path}`") };
                 let article = if wanted.starts_with(['a', 'i', 'o']) { "an" } else { "a" };
@@ -90,6 +94,7 @@ impl Checker {
         for (name, value) in &mut *entries {
             match properties.get(name).and_then(Value::as_object) {
                 Some(schema) => self.check(schema, value, &within(name))?,
+                None if path == "modelConfig" => {}
                 None => self.ignored.push(within(clip(name, 100))),
             }
         }

@@ -11,7 +11,7 @@ use super::{Reply, Tool, arguments};
 use crate::host::is_repeatable;
 use crate::import::summarize;
 use crate::limits::RECORD_PATIENCE;
-use crate::{Caller, Host, Set};
+use crate::{Caller, Host, Set, agent};
 
 /// What a handler works with.
 pub(crate) struct Call<'a> {
@@ -28,10 +28,16 @@ pub(crate) struct Call<'a> {
     pub(super) notices: Vec<String>,
     pub(super) is_in_past: bool,
     pub(super) recorded: bool,
+    /// Whether the step keeps a digest in place of the result.
+    keeps_digest: bool,
+    /// The call's own `modelConfig`, which its arguments have without its secrets.
+    pub(super) model_config: Option<Value>,
 }
 
 /// Runs a tool for `caller`, and records the step.
-pub(crate) fn call(host: &Host, caller: &Caller, name: &str, arguments: Value) -> Reply {
+pub(crate) fn call(host: &Host, caller: &Caller, name: &str, mut arguments: Value) -> Reply {
+    let may_have_secrets = Tool::named(name).is_none_or(|tool| tool.set == Set::Agent);
+    let model_config = may_have_secrets.then(|| agent::take_secrets(&mut arguments)).flatten();
     let too_deep = arguments::check_depth(&arguments).is_err();
     let attempt = |creates: bool| {
         let tool = Tool::find(caller, name);
@@ -40,6 +46,7 @@ pub(crate) fn call(host: &Host, caller: &Caller, name: &str, arguments: Value) -
         let kept = if too_deep { Value::Null } else { arguments.clone() };
         let step = Step::new(clip(name, 200), effect, kept, view.position(), Micros::now(), caller.cap);
         let mut call = Call::new(host, view, Some(caller), step);
+        (call.step.part, call.model_config) = (caller.parent.map_or(Part::Whole, Part::Child), model_config.clone());
         let tool = tool.and_then(|tool| {
             arguments::check_depth(&arguments)?;
             if [Set::Graph, Set::Lua].contains(&tool.set) && tool.name != "refresh" {
@@ -71,7 +78,19 @@ pub(crate) fn recompute(host: &Host, view: View<'_>, tool: &Tool, step: &Step) -
 impl<'a> Call<'a> {
     fn new(host: &'a Host, view: View<'a>, caller: Option<&'a Caller>, step: Step) -> Self {
         let (store, cap) = (view.store(), step.cap);
-        Self { store, view, host, caller, cap, step, notices: Vec::new(), is_in_past: false, recorded: false }
+        Self {
+            store,
+            view,
+            host,
+            caller,
+            cap,
+            step,
+            notices: Vec::new(),
+            is_in_past: false,
+            recorded: false,
+            keeps_digest: false,
+            model_config: None,
+        }
     }
 
     pub(crate) fn cap(&self) -> usize {
@@ -98,6 +117,28 @@ impl<'a> Call<'a> {
     pub(crate) fn go_back(&mut self, when: &When) -> Result<()> {
         (self.view, self.is_in_past) = (when.resolve(&self.view, self.step.clock)?, true);
         Ok(())
+    }
+
+    /// Has the step keep a digest of the result. It can still be checked, and takes no room.
+    pub(crate) fn keep_digest(&mut self) {
+        self.keeps_digest = true;
+    }
+
+    /// Leaves an argument out of the step of a write.
+    pub(crate) fn forget_argument(&mut self, name: &str) {
+        self.step.arguments.as_object_mut().map(|arguments| arguments.shift_remove(name));
+    }
+
+    /// The start of an argument's text. The caller is told if that is not all of it.
+    pub(crate) fn clipped(&mut self, name: &str, text: &str, chars: usize) -> String {
+        let kept = clip(text, chars);
+        self.notices
+            .extend((kept.len() < text.len()).then(|| format!("`{name}` was cut to its limit of {chars} characters.")));
+        kept.into()
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.caller.is_some_and(Caller::is_cancelled)
     }
 
     /// Tells the caller which of the project's files the answer does not reflect.
@@ -142,7 +183,8 @@ impl<'a> Call<'a> {
             Err(error) if !is_repeatable(error) => self.mark_unrepeatable(),
             _ => {}
         }
-        let reply = self.noted(result.unwrap_or_else(|error| Reply::failure(&error)));
+        let mut reply = self.noted(result.unwrap_or_else(|error| Reply::failure(&error)));
+        reply.is_structured = !reply.failed && Tool::named(&self.step.tool).is_some_and(|tool| tool.set == Set::Agent);
         let is_due = |caller: &Caller| !self.recorded && (caller.records_reads || self.step.effect == Effect::Write);
         let Some(caller) = self.caller.filter(|caller| is_due(caller)) else { return reply };
         let step = self.step_with(&reply);
@@ -167,8 +209,9 @@ impl<'a> Call<'a> {
         }
         step.serve(reply.served.iter().cloned());
         step.target = step.target.filter(|_| reply.failed);
-        (step.failed, step.notice, step.result) =
-            (reply.failed, reply.notice.clone(), Outcome::Text(reply.text.clone()));
+        (step.failed, step.notice) = (reply.failed, reply.notice.clone());
+        step.result =
+            if self.keeps_digest { Outcome::digest_of(&reply.text) } else { Outcome::Text(reply.text.clone()) };
         step
     }
 }

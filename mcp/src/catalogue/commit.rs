@@ -27,6 +27,11 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Says that this call's writes are all in steps of their own.
+    pub(crate) fn end_write(&mut self) {
+        self.step.effect = Effect::Other;
+    }
+
     /// Commits what `decide` adds to its batch, with this call's step, and returns once that is on disk. `decide` may be
     /// run more than once.
     pub(crate) fn commit(

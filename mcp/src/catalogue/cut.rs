@@ -130,6 +130,39 @@ impl Call<'_> {
         Reply::text(text)
     }
 
+    /// `outer`, with as many of `items` as fit in an array at `path`, whose parts are divided by `/`.
+    pub(crate) fn rows<I>(
+        &self,
+        mut outer: Value,
+        path: &str,
+        items: &[I],
+        load: impl Fn(&I) -> Result<(Vec<Key>, Value)>,
+        rest: impl FnOnce(usize) -> String,
+    ) -> Result<Reply> {
+        let indent = 2 * (1 + path.split('/').count());
+        let (mut bytes, mut served, mut shown) =
+            (pretty(&outer).len() + path.len() + 4 * indent + 8, Vec::new(), Vec::new());
+        for item in items {
+            let (keys, row) = load(item)?;
+            if self.cap() > 0 {
+                bytes += pretty(&row).lines().map(|line| indent + line.len() + 1).sum::<usize>() + 1;
+            }
+            if !self.fits(bytes) && !shown.is_empty() {
+                break;
+            }
+            served.extend(keys);
+            shown.push(row);
+        }
+        let cut = Cut { path: path.replace('/', "."), shown: shown.len(), total: items.len(), unit: "items" };
+        *path.split('/').fold(&mut outer, |value, key| &mut value[key]) = shown.into();
+        let reply = self.json("", &outer, served, |_| "`relive call` prints it whole.".into());
+        Ok(if cut.shown == cut.total {
+            reply
+        } else {
+            reply.noting(format!("The result was cut to fit {} bytes: {cut}. {}", self.cap(), rest(cut.shown)))
+        })
+    }
+
     /// An array of as many of `items` as fit, each loaded as it is needed. `rest` is given how many that was.
     pub(crate) fn list<I, T: Serialize>(
         &self,

@@ -3,11 +3,12 @@
 use std::time::Instant;
 
 use relive_projections::search::Meaning;
-use relive_projections::{Error, Result};
+use relive_projections::{Channel, Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Call;
+use crate::agent::{Model, ModelConfig};
 use crate::limits::EMBEDDING_PATIENCE;
 use crate::{Caller, Host};
 
@@ -34,6 +35,26 @@ impl Call<'_> {
         let fact = find(self.host, caller);
         self.step.facts.insert(name.into(), serde_json::to_value(&fact).expect("a fact is plain data"));
         Ok(fact)
+    }
+
+    /// The call's own language model, or else its caller's.
+    pub(crate) fn model(&mut self) -> Result<Model> {
+        self.mark_unrepeatable();
+        let caller =
+            self.caller.ok_or_else(|| Error::invalid("a replay calls no model", "it can be shown, and not checked"))?;
+        match &self.model_config {
+            None => Model::new(&caller.model),
+            Some(_) if caller.author.principal.tool == Channel::Http => Err(Error::invalid(
+                "a remote caller cannot choose the model's URL",
+                "leave out modelConfig, to use the server's",
+            )),
+            Some(config) => {
+                let wrong = |_| {
+                    Error::invalid("`modelConfig` has a value of the wrong type", "see the input schema of relink_run")
+                };
+                Model::new(&ModelConfig::deserialize(config).map_err(wrong)?)
+            }
+        }
     }
 
     fn cannot_repeat(&mut self, cause: &str) -> Error {

@@ -14,6 +14,8 @@ pub struct Reply {
     /// What the caller should know beside the result: that it was cut, say, and how to get the rest.
     pub notice: Option<String>,
     pub(crate) served: Vec<Key>,
+    /// Whether the text is a JSON object that clients also get as such.
+    pub(crate) is_structured: bool,
 }
 
 /// An error quotes what it was sent, which may be very long.
@@ -28,6 +30,11 @@ impl Reply {
         let text =
             format!("{}\nhint: {}", clip(&error.to_string(), MAX_ERROR_CHARS), clip(error.hint(), MAX_ERROR_CHARS));
         Self { failed: true, ..Self::text(text) }
+    }
+
+    /// The cause and the way out, if it is a failure.
+    pub fn failure_parts(&self) -> Option<(&str, &str)> {
+        self.failed.then(|| self.text.rsplit_once("\nhint: ").unwrap_or((&self.text, "")))
     }
 
     /// Notes the things that the text shows.

@@ -23,6 +23,8 @@ pub enum Set {
     Lua,
     /// Lessons to recall before work and write back after it.
     Notes,
+    /// Interactions, and the research agent that reads them.
+    Agent,
 }
 
 impl Set {
@@ -59,6 +61,7 @@ pub struct Tool {
     pub(super) access: Access,
     destructive: bool,
     listed: bool,
+    is_slow: fn(&Value) -> bool,
     pub(super) handler: Box<Handler>,
     derive_schema: fn() -> Map<String, Value>,
     schema: OnceLock<Map<String, Value>>,
@@ -89,6 +92,7 @@ impl Tool {
             access: Access::Read,
             destructive: false,
             listed: true,
+            is_slow: |_| false,
             handler,
             derive_schema,
             schema,
@@ -113,6 +117,15 @@ impl Tool {
         description: &'static str,
     ) -> Self {
         Self { access: Access::Mixed, ..Self::read(set, name, handler, description) }
+    }
+
+    /// Marks the calls, by their arguments, that wait for a language model.
+    pub(crate) fn slow(self, is_slow: fn(&Value) -> bool) -> Self {
+        Self { is_slow, ..self }
+    }
+
+    pub(crate) fn is_slow(&self, arguments: &Value) -> bool {
+        (self.is_slow)(arguments)
     }
 
     /// Marks what a client reaches by another method than a tool call.

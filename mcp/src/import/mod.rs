@@ -2,6 +2,7 @@
 //! and can be repeated.
 
 mod graph_json;
+mod interactions;
 mod records;
 mod things;
 
@@ -12,6 +13,9 @@ use relive_projections::text::{Fault, clip};
 use relive_projections::{Author, Error, Key, Result};
 use serde::Serialize;
 
+pub use interactions::time::DateOrder;
+pub(crate) use interactions::time::read as read_time;
+pub(crate) use interactions::{normal as normal_time, settle};
 pub(crate) use things::Sourced;
 
 use crate::limits::MAX_IMPORT_BYTES;
@@ -90,42 +94,79 @@ impl Report {
     }
 }
 
-const SOURCES: &str =
-    "import reads a markdown project (a folder with entities/), the memory.jsonl of the reference memory server";
+/// What a source cannot say for itself.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// How to read a date like `03/04/2024`.
+    pub date_order: Option<DateOrder>,
+}
+
+const SOURCES: &str = "import reads a markdown project (a folder with entities/), the memory.jsonl of the reference memory \
+    server, and interactions as CSV, JSON or JSON Lines, with a column or key such as from, sender or participants";
 
 /// Imports the file or folder at `path`, whose kind is told by its content. `progress` gets the work done and its total.
-pub fn import(host: &Host, author: &Author, path: &Path, progress: &mut dyn FnMut(u64, u64)) -> Result<Report> {
+pub fn import(
+    host: &Host,
+    author: &Author,
+    path: &Path,
+    options: &Options,
+    progress: &mut dyn FnMut(u64, u64),
+) -> Result<Report> {
     let mut report = Report::default();
-    let name = path.display().to_string();
-    let unknown = |cause: &str| Error::invalid(format!("{name} {cause}"), SOURCES);
-    let things = if path.metadata().map_err(Error::io("read", path))?.is_dir() {
-        if !project::is_project(path) {
-            return Err(unknown("has no entities/ or relations/ folder"));
-        } else if host.is_mirrored() && path.canonicalize().ok() == host.project_folder().canonicalize().ok() {
+    let things = match path.metadata().map_err(Error::io("read", path))?.is_dir() {
+        true if host.is_mirrored() && path.canonicalize().ok() == host.project_folder().canonicalize().ok() => {
             return host.scan(&*host.store_or_create()?, Scan::Forced);
         }
-        report.format = "markdown project";
-        let mut things = project::read(path, &mut report)?;
-        if host.is_mirrored() && things.first().is_some_and(|first| first.thing.key() == Key::Schema) {
-            report.skip(&things.remove(0).file, Fault::new("this store's project has a metamodel of its own"));
-        }
-        things
-    } else {
-        let (text, warning) =
-            project::read_text(path, MAX_IMPORT_BYTES).map_err(|fault| unknown(&format!("cannot be read: {fault}")))?;
-        warning.into_iter().for_each(|warning| report.warn(&name, warning));
-        let records = records::parse(&text);
-        if !graph_json::is_graph(&records) {
-            let fault = records.iter().find_map(|(_, record)| record.as_ref().err());
-            return Err(unknown(
-                &fault.map_or("is of no kind that relive knows".into(), |fault| format!("cannot be read: {fault}")),
-            ));
-        }
-        report.format = "graph in JSON";
-        graph_json::read(&name, records, &mut report)
+        true => read_folder(host, path, &mut report)?,
+        false => read_file(host, path, options, &mut report)?,
     };
     let store = host.ready(true)?;
     things::commit(host, &store, author, &things, &mut report, progress)?;
     store.fill_cache(progress).ok();
     Ok(report)
+}
+
+fn unknown(path: &Path, cause: &str) -> Error {
+    Error::invalid(format!("{} {cause}", path.display()), SOURCES)
+}
+
+fn read_folder(host: &Host, path: &Path, report: &mut Report) -> Result<Vec<Sourced>> {
+    if !project::is_project(path) {
+        return Err(unknown(path, "has no entities/ or relations/ folder"));
+    }
+    report.format = "markdown project";
+    let mut things = project::read(path, report)?;
+    if host.is_mirrored() && things.first().is_some_and(|first| first.thing.key() == Key::Schema) {
+        report.skip(&things.remove(0).file, Fault::new("this store's project has a metamodel of its own"));
+    }
+    Ok(things)
+}
+
+fn read_file(host: &Host, path: &Path, options: &Options, report: &mut Report) -> Result<Vec<Sourced>> {
+    let (name, unreadable) =
+        (path.display().to_string(), |fault: &Fault| unknown(path, &format!("cannot be read: {fault}")));
+    let (text, warning) = project::read_text(path, MAX_IMPORT_BYTES).map_err(|fault| unreadable(&fault))?;
+    warning.into_iter().for_each(|warning| report.warn(&name, warning));
+    let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
+    let records = records::parse(&text);
+    if graph_json::is_graph(&records) {
+        report.format = "graph in JSON";
+        return Ok(graph_json::read(&name, records, report));
+    }
+    let fault = records
+        .iter()
+        .find_map(|(_, record)| record.as_ref().err())
+        .filter(|_| text.trim_start().starts_with(['{', '[']));
+    let refusal = fault.map_or_else(
+        || unknown(path, if text.trim().is_empty() { "is empty" } else { "names no participants" }),
+        unreadable,
+    );
+    report.format = "interactions";
+    interactions::File::new(&name, &text, records, report).ok_or(refusal)?.read(
+        &host.ready(false)?.view()?,
+        &name,
+        options.date_order,
+        report,
+    )
 }

@@ -50,12 +50,13 @@ pub(super) fn commit(
         report.problems.extend(problems);
         for (fate, Sourced { file, line, thing }) in fates.into_iter().zip(chunk) {
             match fate {
-                // The counts are of entities and relations.
+                // The counts are of entities, relations and messages.
                 Fate::Added | Fate::Changed if matches!(thing, Thing::Schema(_)) => {
                     report
                         .warn(file, Fault::new("it is now the metamodel of this store, and governs every later write"));
                 }
-                Fate::Unchanged if matches!(thing, Thing::Schema(_)) => {}
+                Fate::Added | Fate::Changed | Fate::Unchanged
+                    if matches!(thing, Thing::Schema(_) | Thing::Party(_) | Thing::Source(_)) => {}
                 Fate::Added => report.added += 1,
                 Fate::Changed => report.changed += 1,
                 Fate::Unchanged => report.unchanged += 1,

@@ -13,11 +13,11 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
-use tokio::sync::RwLock;
+use tokio::sync::{RwLock, mpsc};
 
 use crate::tools::prompts::{self, PROMPTS};
 use crate::tools::resources::{self, RESOURCES};
-use crate::{Caller, Host, Reply, Set, Tool};
+use crate::{Caller, Host, Observer, Reply, Set, Tool};
 
 type Request = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
@@ -36,6 +36,23 @@ error_signatures, and verify what comes back.
 After work that left a lasting fix, pitfall, pattern or decision, call validate_task_memory, then write_task_memory in \
 mode auto with a source_run_key that is stable for this run. State the conclusion, not a log, and report the true decision.
 If memory fails, say so and carry on. Claim no recall or save, and never swap auto for manual.";
+
+/// Carries a call's progress to its client, and a client's cancellation to its call.
+#[derive(Debug)]
+struct Relay {
+    request: Request,
+    titles: mpsc::UnboundedSender<String>,
+}
+
+impl Observer for Relay {
+    fn is_cancelled(&self) -> bool {
+        self.request.ct.is_cancelled()
+    }
+
+    fn progress(&self, title: &str) {
+        self.titles.send(title.into()).ok();
+    }
+}
 
 pub(super) struct Handler {
     host: Arc<Host>,
@@ -67,17 +84,31 @@ impl Handler {
 
     async fn call(&self, tool: String, arguments: Value, context: &Request) -> Result<Reply, ErrorData> {
         let _in_progress = self.calls.clone();
-        let caller = match self.caller(context) {
+        let mut caller = match self.caller(context) {
             Ok(caller) => caller,
             Err(error) => return Ok(Reply::failure(&error)),
         };
+        // A call that waits for a model takes its turn and gives it up, so that others go on, and can abort it.
         let _turn = match Tool::named(&tool) {
+            Some(tool) if tool.is_slow(&arguments) => (Some(self.turn.read().await).filter(|_| false), None),
             Some(tool) if !tool.is_read_only() => (None, Some(self.turn.write().await)),
             _ => (Some(self.turn.read().await), None),
         };
-        let host = self.host.clone();
-        let called = tokio::task::spawn_blocking(move || host.call(&caller, &tool, arguments)).await;
-        called.map_err(|fault| ErrorData::internal_error(fault.to_string(), None))
+        let ((titles, mut heard), host) = (mpsc::unbounded_channel(), self.host.clone());
+        caller.observer = Some(Arc::new(Relay { request: context.clone(), titles }));
+        let called = tokio::task::spawn_blocking(move || host.call(&caller, &tool, arguments));
+        let mut count = 0.0;
+        while let Some(title) = heard.recv().await {
+            count += 1.0;
+            if let Some(token) = context.meta.get_progress_token() {
+                context
+                    .peer
+                    .notify_progress(model::ProgressNotificationParam::new(token, count).with_message(title))
+                    .await
+                    .ok();
+            }
+        }
+        called.await.map_err(|fault| ErrorData::internal_error(fault.to_string(), None))
     }
 
     /// The resources and prompts belong to the graph's set.
@@ -192,6 +223,12 @@ impl ServerHandler for Handler {
 }
 
 pub(super) fn result(reply: Reply) -> CallToolResult {
+    let mut structured =
+        reply.is_structured.then(|| serde_json::from_str::<Value>(&reply.text).ok()).flatten().filter(Value::is_object);
+    // Some clients show nothing else, so it must also say if it was cut.
+    structured.iter_mut().zip(&reply.notice).for_each(|(value, notice)| value["notice"] = notice.as_str().into());
     let blocks = [Some(reply.text), reply.notice].into_iter().flatten().map(ContentBlock::text).collect();
-    if reply.failed { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) }
+    let mut result = if reply.failed { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) };
+    result.structured_content = structured;
+    result
 }

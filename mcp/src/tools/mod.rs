@@ -1,11 +1,18 @@
 //! The tools. Each is a type for its arguments, whose comments become its schema, and a thin handler.
 
 pub(crate) mod prompts;
+pub(crate) mod research;
 pub(crate) mod resources;
 
+mod agent;
 mod analyses;
+mod conversations;
+mod dataset;
 mod entities;
+mod feedback;
+mod loose;
 mod lua;
+mod memory;
 mod notes;
 mod project;
 mod relations;
@@ -13,8 +20,11 @@ mod schema;
 mod tracing;
 mod writeback;
 
-use relive_projections::{Found, Result, Thing, View};
+use relive_projections::{Error, Found, Result, Thing, View};
 use serde_json::{Value, json};
+
+use loose::Loose;
+pub(crate) use memory::summary as memory_summary;
 
 use crate::Tool;
 
@@ -35,7 +45,8 @@ pub fn describe(view: &View<'_>, found: &Found<Thing>) -> Result<Value> {
 pub(crate) fn all() -> Vec<Tool> {
     let graph = [entities::tools, relations::tools, tracing::tools, analyses::tools, schema::tools, project::tools];
     let others = [resources::tools, prompts::tools, lua::tools, notes::tools, writeback::tools];
-    graph.into_iter().chain(others).flat_map(|tools| tools()).collect()
+    let agent = [agent::tools, dataset::tools, conversations::tools, memory::tools, feedback::tools, research::tools];
+    graph.into_iter().chain(others).chain(agent).flat_map(|tools| tools()).collect()
 }
 
 /// The arguments of a tool that takes none.
@@ -43,8 +54,13 @@ pub(crate) fn all() -> Vec<Tool> {
 struct Nothing {}
 
 /// Takes out the keys of an object that are null.
-fn drop_nulls(value: &mut Value) {
+pub(crate) fn drop_nulls(value: &mut Value) {
     value.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+}
+
+/// An argument that this action needs, and others do not.
+fn required<T>(value: Option<T>, name: &str) -> Result<T> {
+    value.ok_or_else(|| Error::invalid(format!("this needs the argument `{name}`"), "give it, and not empty"))
 }
 
 /// A count that is 0 or less when there is none.

@@ -60,10 +60,10 @@ impl Op {
         Ok(ops)
     }
 
-    /// `None` where another event is the record: for a receipt, and for the half of a rename that ends the old id.
+    /// `None` where another event is the record: for bookkeeping, and for the half of a rename that ends the old id.
     pub(super) fn of_change(change: &Change, subject: Subject) -> Option<Self> {
         let action = match change {
-            _ if subject == Subject::Receipt => return None,
+            _ if subject.is_bookkeeping() => return None,
             Change::Created => Action::Create,
             Change::Updated { .. } => Action::Update,
             Change::Deleted { .. } => Action::Delete,

@@ -105,8 +105,8 @@ pub struct Written {
 /// Stores a lesson, merges it into the note that already has it, or skips it. A new note is linked to `similar` ones.
 pub fn write(view: &View<'_>, request: &Request, similar: &[NoteId]) -> Result<Written> {
     let (new, receipt_id) = (request.note(), request.receipt_id());
-    if let Some(Some(seq)) = receipt_id.as_deref().map(|id| view.version_of(&Key::Receipt(id.into()))).transpose()? {
-        let Receipt { note, merged, .. } = view.found(seq)?.thing;
+    let receipt = receipt_id.as_ref().map(|id| view.optional(&Subject::Receipt.key(id))).transpose()?;
+    if let Some(Receipt { note, merged, .. }) = receipt.flatten() {
         let decision = if merged { Decision::Merged(note) } else { Decision::Created(note) };
         return Ok(Written { decision, repeated: true, events: Vec::new() });
     }
@@ -225,8 +225,7 @@ pub fn link(
     } else if !(0.0..=1.0).contains(&confidence) {
         return Err(Error::invalid(format!("the confidence is {confidence}"), "give one from 0 to 1"));
     }
-    let before =
-        view.version_of(&Key::NoteLink(ends))?.map(|seq| view.found::<Link>(seq)).transpose()?.map(|found| found.thing);
+    let before: Option<Link> = view.optional(&Key::NoteLink(ends))?;
     let number = before.as_ref().map_or(view.projection::<State>()?.last_link + 1, |link| link.number);
     Ok(version::put(
         before.as_ref(),

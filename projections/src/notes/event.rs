@@ -13,7 +13,7 @@ use crate::limits::{MAX_PASSAGES, PASSAGE_CHARS};
 use crate::search::Document;
 use crate::text::{clip, squeeze};
 use crate::thing::Changeable;
-use crate::{Key, Micros};
+use crate::{Key, Micros, Subject};
 
 /// What names a note. It prints as `note:7`, counts from 1, and is never given out twice.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -213,7 +213,7 @@ impl Changeable for Note {
         let document = lesson.error_signatures.iter().chain(&lesson.tags).fold(document, |it, text| it.field(text));
         let code = lesson.code_snippets.iter().flat_map(|snippet| [&snippet.description, &snippet.code]);
         let others = lesson.key_conclusions.iter().chain(&lesson.files_touched).chain(code).map(String::as_str);
-        Some(lesson.core().map(|(_, text)| text).chain(others).fold(document, Document::body))
+        Some(lesson.core().map(|(_, text)| text).chain(others).fold(document, |it, text| it.body(text)))
     }
 
     /// The task that it came from is most like the tasks that will want it, so that leads the first passage.
@@ -331,7 +331,7 @@ pub struct Receipt {
 
 impl Changeable for Receipt {
     fn key(&self) -> Key {
-        Key::Receipt(self.id.as_str().into())
+        Subject::Receipt.key(&self.id)
     }
 
     fn identity(&self) -> Self {

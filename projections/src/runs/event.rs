@@ -40,6 +40,11 @@ impl Outcome {
         Self::Digest(hex::encode(Sha256::digest(text)))
     }
 
+    /// The text, or nothing if a digest stands for it.
+    pub fn text(&self) -> &str {
+        if let Self::Text(text) = self { text } else { "" }
+    }
+
     /// Whether the caller got exactly `text`.
     pub fn is(&self, text: &str) -> bool {
         match self {

@@ -44,7 +44,7 @@ impl<'a> Document<'a> {
         self.value(value, FIELD)
     }
 
-    pub(crate) fn body(self, text: &'a str) -> Self {
+    pub(crate) fn body(self, text: impl Into<Cow<'a, str>>) -> Self {
         self.part(text, BODY)
     }
 

@@ -98,8 +98,8 @@ pub(super) fn rarity(documents: f64, frequency: f64) -> f64 {
 }
 
 /// From 0 towards 1 as a word recurs in a document of this length, which is a multiple of the average.
-pub(super) fn saturation(count: u32, length: f64) -> f64 {
-    let count = f64::from(count) / f64::from(FULL);
+pub(super) fn saturation(count: f64, length: f64) -> f64 {
+    let count = count / f64::from(FULL);
     count / (count + K1 * (1.0 - B + B * length))
 }
 
@@ -231,7 +231,7 @@ impl<'a, 't> Ranking<'a, 't> {
         self.ceiling += most;
         self.shares.extend(matched.into_iter().map(|(ordinal, count)| {
             let length = f64::from(self.scope.corpus.entries[ordinal as usize].length) / average_length;
-            (ordinal, most * saturation(count, length))
+            (ordinal, most * saturation(count.into(), length))
         }));
         Ok(true)
     }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use indexmap::IndexMap;
 
-use super::corpus::Ordinal;
+use super::corpus::{Entry, Ordinal};
 use super::pattern::Pattern;
 use super::query::{check_length, rarity, saturation};
 use super::terms::{self, Shape};
@@ -47,9 +47,12 @@ pub(crate) struct Weight {
     pub(crate) matched: u32,
     /// The cosine of its nearest passage.
     pub(crate) meaning: Option<f64>,
-    /// Its place in `groups`.
+    /// The place of its group, or its thread, among those that were asked for.
     pub(crate) group: usize,
 }
+
+/// The documents to weigh, each as its place in the corpus and its group or thread.
+type Chosen = Vec<(usize, usize)>;
 
 /// Every document of `subject` in one of `groups`, or in any if there are none, in the order of the log. Also gives how
 /// many had no vector.
@@ -60,8 +63,60 @@ pub(crate) fn weigh(
     groups: &[&str],
     meaning: Option<Meaning<'_>>,
 ) -> Result<(Vec<Weight>, usize)> {
+    weigh_chosen(view, text, false, meaning, |corpus| {
+        let wanted: Vec<_> = groups.iter().map(|group| corpus.groups.get_index_of(*group)).collect();
+        let group = |entry: &Entry| {
+            if wanted.is_empty() { Some(0) } else { wanted.iter().position(|it| *it == Some(entry.group as usize)) }
+        };
+        let live = corpus
+            .entries
+            .iter()
+            .enumerate()
+            .filter(|(_, entry)| entry.subject == subject && entry.is_live(view.position()));
+        live.filter_map(|(ordinal, entry)| Some((ordinal, group(entry)?))).collect()
+    })
+}
+
+/// Like [`weigh`], for the versions in `threads`, in that order. Each also has the words of its [`neighbours`].
+pub(crate) fn weigh_threads(
+    view: &View<'_>,
+    text: &str,
+    threads: &[Vec<Seq>],
+    meaning: Option<Meaning<'_>>,
+) -> Result<(Vec<Weight>, usize)> {
+    weigh_chosen(view, text, true, meaning, |corpus| {
+        let all = threads.iter().enumerate().flat_map(|(thread, seqs)| seqs.iter().map(move |seq| (*seq, thread)));
+        all.filter_map(|(seq, thread)| {
+            Some((corpus.entries.binary_search_by_key(&seq, |entry| entry.seq).ok()?, thread))
+        })
+        .collect()
+    })
+}
+
+/// The documents around `at` in its thread, each with the share that it counts for.
+pub(crate) fn neighbours(weights: &[Weight], at: usize) -> impl Iterator<Item = (usize, f64)> + use<'_> {
+    let around = [(-2, 0.25), (-1, 0.5), (1, 0.5), (2, 0.25)]
+        .into_iter()
+        .filter_map(move |(step, share)| Some((at.checked_add_signed(step)?, share)));
+    around.filter(move |(other, _)| weights.get(*other).is_some_and(|other| other.group == weights[at].group))
+}
+
+fn weigh_chosen(
+    view: &View<'_>,
+    text: &str,
+    in_threads: bool,
+    meaning: Option<Meaning<'_>>,
+    choose: impl FnOnce(&Corpus) -> Chosen,
+) -> Result<(Vec<Weight>, usize)> {
     check_length(text)?;
-    let (mut weights, documents) = by_words(view, text, subject, groups)?;
+    // The corpus is let go before any embedding, which may take seconds.
+    let (mut weights, documents): (_, Vec<_>) = {
+        let corpus = view.projection::<Corpus>()?;
+        let chosen = choose(&corpus);
+        let documents =
+            chosen.iter().map(|(ordinal, _)| &corpus.entries[*ordinal]).map(|entry| (entry.seq, entry.passages));
+        (by_words(view, &corpus, text, &chosen, in_threads)?, documents.collect())
+    };
     let Some(Meaning { embedder, deadline }) = meaning.filter(|_| !weights.is_empty()) else { return Ok((weights, 0)) };
     let vectors = &view.store().vectors;
     let unembedded = vectors.fill(view, embedder, &documents, deadline)?;
@@ -71,36 +126,43 @@ pub(crate) fn weigh(
     Ok((weights, unembedded))
 }
 
-/// Each weight, and beside it the document's seq and the digest of its passages.
-type Weighed = (Vec<Weight>, Vec<(Seq, u64)>);
-
-fn by_words(view: &View<'_>, text: &str, subject: Subject, groups: &[&str]) -> Result<Weighed> {
+fn by_words(view: &View<'_>, corpus: &Corpus, text: &str, chosen: &Chosen, in_threads: bool) -> Result<Vec<Weight>> {
     const OUTSIDE: Ordinal = Ordinal::MAX;
-    let corpus = view.projection::<Corpus>()?;
-    let wanted: Vec<_> = groups.iter().map(|group| corpus.groups.get_index_of(*group)).collect();
-    let (mut weights, mut documents, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
-    let mut places = vec![OUTSIDE; corpus.entries.len()];
-    for (entry, place) in corpus.entries.iter().zip(&mut places) {
-        let group = if wanted.is_empty() {
-            Some(0)
-        } else {
-            wanted.iter().position(|group| *group == Some(entry.group as usize))
-        };
-        if let Some(group) = group.filter(|_| entry.subject == subject && entry.is_live(view.position())) {
-            *place = weights.len() as Ordinal;
-            weights.push(Weight { seq: entry.seq, words: 0.0, coverage: 0.0, matched: 0, meaning: None, group });
-            documents.push((entry.seq, entry.passages));
-            lengths.push(f64::from(entry.length));
-        }
+    let (mut places, mut weights, mut lengths) = (vec![OUTSIDE; corpus.entries.len()], Vec::new(), Vec::new());
+    for &(ordinal, group) in chosen {
+        places[ordinal] = weights.len() as Ordinal;
+        weights.push(Weight {
+            seq: corpus.entries[ordinal].seq,
+            words: 0.0,
+            coverage: 0.0,
+            matched: 0,
+            meaning: None,
+            group,
+        });
+        lengths.push(f64::from(corpus.entries[ordinal].length));
+    }
+    if in_threads {
+        let with_neighbours =
+            |at| neighbours(&weights, at).fold(lengths[at], |sum, (other, share)| sum + share * lengths[other]);
+        lengths = (0..weights.len()).map(with_neighbours).collect();
     }
     let (total, average) = (weights.len() as f64, lengths.iter().sum::<f64>() / weights.len() as f64);
-    let (index, mut most) = (view.store().index.terms(view, &corpus)?, 0.0);
-    let (mut counts, mut matched) = (vec![0_u32; weights.len()], Vec::new());
+    let (index, mut most) = (view.store().index.terms(view, corpus)?, 0.0);
+    // Counts are multiples of a quarter, so their sums are exact in any order.
+    let (mut counts, mut matched) = (vec![0.0; weights.len()], Vec::new());
     for (pattern, emphasis) in patterns(text) {
+        let mut add = |place: usize, count: f64| {
+            matched.extend((counts[place] == 0.0).then_some(place));
+            counts[place] += count;
+        };
         index.postings(&pattern, |ordinal, count| {
-            if let Some(&place) = places.get(ordinal as usize).filter(|place| **place != OUTSIDE) {
-                matched.extend((counts[place as usize] == 0).then_some(place as usize));
-                counts[place as usize] = counts[place as usize].saturating_add(count);
+            if let Some(place) =
+                places.get(ordinal as usize).filter(|place| **place != OUTSIDE).map(|place| *place as usize)
+            {
+                add(place, count.into());
+                if in_threads {
+                    neighbours(&weights, place).for_each(|(other, share)| add(other, share * f64::from(count)));
+                }
             }
         })?;
         let worth = emphasis * rarity(total + UNSEEN_DOCUMENTS, matched.len().max(1) as f64);
@@ -114,7 +176,7 @@ fn by_words(view: &View<'_>, text: &str, subject: Subject, groups: &[&str]) -> R
     for weight in weights.iter_mut().filter(|weight| weight.coverage > 0.0) {
         (weight.words, weight.coverage) = (weight.words / most, weight.coverage / most);
     }
-    Ok((weights, documents))
+    Ok(weights)
 }
 
 /// The question's words, each once and with its emphasis. Stop words count only if there are no others.

@@ -137,7 +137,7 @@ impl Vectors {
         deadline: Option<Instant>,
     ) -> Result<usize> {
         self.0.write().catch_up(view, embedder);
-        let lacks = |loaded: &Loaded, digest: &u64| !loaded.passages.contains_key(digest);
+        let lacks = |loaded: &Loaded, digest: &u64| *digest != 0 && !loaded.passages.contains_key(digest);
         let mut missing: Vec<_> = {
             let loaded = self.0.read();
             documents.iter().filter(|(_, digest)| lacks(&loaded, digest)).collect()

@@ -29,6 +29,13 @@ impl Ledger {
     pub(crate) fn version(&self, key: &Key, position: Seq) -> Option<Seq> {
         Some(self.0.get(key)?.at(position)?.0)
     }
+
+    /// Every [named](Key::Named) key of `subject` whose id starts with `prefix`, each with its version if it exists.
+    pub(crate) fn starting(&self, subject: Subject, prefix: &str, position: Seq) -> Vec<(Key, Option<Seq>)> {
+        let is_wanted = |key: &Key| key.subject() == subject && key.name().is_some_and(|id| id.starts_with(prefix));
+        let wanted = self.0.range(subject.key(prefix)..).take_while(|(key, _)| is_wanted(key));
+        wanted.map(|(key, versions)| (key.clone(), versions.at(position).map(|(seq, ())| seq))).collect()
+    }
 }
 
 impl Keeper for Ledger {

@@ -4,6 +4,7 @@ mod batch;
 mod checkpoint;
 mod ledger;
 mod projection;
+mod shelf;
 mod things;
 mod timeline;
 mod view;
@@ -21,10 +22,11 @@ pub use batch::Batch;
 pub(crate) use checkpoint::Stamp;
 pub(crate) use ledger::{Keeper, Ledger};
 pub(crate) use projection::{Projection, Slot, Slots};
+pub(crate) use shelf::{ConversationShelf, DatasetShelf, MemoryShelf};
 pub use view::View;
 
 use crate::limits::{FILL_EVENTS, REMEMBERED_AUTHORS};
-use crate::{Author, Error, Head, Key, Micros, Options, Result, Seq, graph, schema, search};
+use crate::{Author, Error, Head, Key, Micros, Options, Result, Seq, dataset, graph, schema, search};
 
 /// An open store. Share one between threads; other processes open their own.
 pub struct Store {
@@ -33,6 +35,7 @@ pub struct Store {
     pub(crate) slots: Slots,
     pub(crate) index: search::Index,
     pub(crate) vectors: search::Vectors,
+    pub(crate) dataset: dataset::Built,
     pub(crate) schemas: schema::Parsed,
     /// The context events that this process has committed, since the removal whose seq is kept with them.
     contexts: Mutex<(Seq, HashMap<Author, Seq>)>,
@@ -65,8 +68,9 @@ impl Store {
     }
 
     fn on(log: Log, folder: &Path) -> Self {
-        let ((slots, index, vectors, schemas, contexts), cache) = (Default::default(), Some(folder.join("cache")));
-        Self { folder: folder.into(), log, slots, index, vectors, schemas, contexts, cache, scratch: None }
+        let ((slots, index, vectors, dataset, schemas, contexts), cache) =
+            (Default::default(), Some(folder.join("cache")));
+        Self { folder: folder.into(), log, slots, index, vectors, dataset, schemas, contexts, cache, scratch: None }
     }
 
     /// Whether it is one that [`Store::scratch`] made.

@@ -57,6 +57,9 @@ slots! {
     audit: audit::State,
     runs: runs::State,
     notes: notes::State,
+    dataset: super::DatasetShelf,
+    memory: super::MemoryShelf,
+    conversations: super::ConversationShelf,
     graph: graph::State,
 }
 

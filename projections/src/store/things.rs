@@ -1,12 +1,15 @@
 //! Reading things of any subject.
 
+use std::collections::BTreeMap;
+
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use super::Keeper;
+use super::{ConversationShelf, DatasetShelf, Keeper, MemoryShelf};
 use crate::thing::Changeable;
 use crate::{
-    Change, Error, Found, Key, Result, Seq, Subject, Thing, Version, View, event, graph, notes, rfc3339, text, version,
+    Change, Error, Event, Found, Key, Result, Seq, Subject, Thing, Version, View, event, graph, notes, rfc3339, text,
+    version,
 };
 
 impl View<'_> {
@@ -14,6 +17,13 @@ impl View<'_> {
         Ok(match subject {
             Subject::Entity | Subject::Relation | Subject::Schema => ask(&*self.projection::<graph::State>()?),
             Subject::Note | Subject::NoteLink | Subject::Receipt => ask(&self.projection::<notes::State>()?.ledger),
+            Subject::Message | Subject::Party | Subject::Source => ask(&self.projection::<DatasetShelf>()?.ledger),
+            Subject::Memory | Subject::MemoryEntry | Subject::Setting | Subject::Review => {
+                ask(&self.projection::<MemoryShelf>()?.ledger)
+            }
+            Subject::Feedback | Subject::Conversation | Subject::Turn | Subject::Inquiry => {
+                ask(&self.projection::<ConversationShelf>()?.ledger)
+            }
         })
     }
 
@@ -63,6 +73,27 @@ impl View<'_> {
         self.keeper(subject, |keeper| keeper.live(subject, self.position()))
     }
 
+    /// Every thing of `subject`, in order of key.
+    pub(crate) fn all<T: DeserializeOwned>(&self, subject: Subject) -> Result<Vec<Found<T>>> {
+        self.live(subject)?.into_iter().map(|(_, seq)| self.found(seq)).collect()
+    }
+
+    /// The events that leave `subject` with these things and no others.
+    pub(crate) fn replace_all(&self, subject: Subject, things: impl IntoIterator<Item = Thing>) -> Result<Vec<Event>> {
+        let (mut unwanted, mut events): (BTreeMap<_, _>, Vec<_>) =
+            (self.live(subject)?.into_iter().collect(), Vec::new());
+        for thing in things {
+            unwanted.remove(&thing.key());
+            events.extend(self.put(thing)?.map(Event::from));
+        }
+        unwanted.keys().try_for_each(|key| self.remove(key).map(|version| events.extend(version.map(Event::from))))?;
+        Ok(events)
+    }
+
+    pub(crate) fn optional<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>> {
+        self.version_of(key)?.map(|seq| Ok(self.found(seq)?.thing)).transpose()
+    }
+
     /// The thing that `key` names, which must exist.
     pub(crate) fn existing<T: DeserializeOwned>(&self, key: &Key) -> Result<Found<T>> {
         self.found(self.version_of(key)?.ok_or_else(|| self.missing(key))?)
@@ -91,8 +122,7 @@ impl View<'_> {
 
     pub(crate) fn put_as<T: Changeable>(&self, mut thing: T) -> Result<Option<Version<T>>> {
         thing.check()?;
-        let before = self.version_of(&thing.key())?.map(|seq| self.found::<T>(seq)).transpose()?;
-        Ok(version::put(before.as_ref().map(|found| &found.thing), thing))
+        Ok(version::put(self.optional(&thing.key())?.as_ref(), thing))
     }
 
     /// The key that a person means by `id`: of a thing that exists, or else of one that once did.

@@ -1,0 +1,14 @@
+//! The dataset: interactions between people, such as a chat export, in sessions of the same participants.
+//!
+//! A store has one dataset, to which each imported file adds what is new.
+
+mod command;
+mod event;
+mod query;
+mod rank;
+
+pub use command::{Addition, additions};
+pub use event::{Message, Party, Source, short_hash};
+pub(crate) use query::Built;
+pub use query::{Bounds, Dataset, Place, Session, load};
+pub use rank::rank;

@@ -1,0 +1,64 @@
+//! Reading ratings from a view.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Feedback, Rating};
+use crate::graph::as_text;
+use crate::{Key, Millis, Result, Subject, View};
+
+/// A summary covers this many of the newest ratings, and lists this many.
+const COVERED: usize = 20;
+const LISTED: usize = 8;
+
+/// Every rating, newest first.
+pub fn list(view: &View<'_>) -> Result<Vec<Feedback>> {
+    let mut all = view.all::<Feedback>(Subject::Feedback)?;
+    all.sort_by_key(|found| std::cmp::Reverse((found.thing.at, found.seq)));
+    Ok(all.into_iter().map(|found| found.thing).collect())
+}
+
+/// How a conversation's answers have been received.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    rated_answers: usize,
+    helpful: usize,
+    needs_improvement: usize,
+    reason_counts: BTreeMap<String, usize>,
+    recent: Vec<Recent>,
+    /// The ratings that it covers.
+    #[serde(skip)]
+    pub keys: Vec<Key>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+struct Recent {
+    rating: Rating,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    at: Millis,
+}
+
+/// `None` if the conversation has no ratings.
+pub fn summary(view: &View<'_>, conversation: &Value) -> Result<Option<Summary>> {
+    let mut rated = list(view)?;
+    rated.retain(|it| it.conversation_id.as_ref().is_some_and(|id| as_text(id) == as_text(conversation)));
+    rated.truncate(COVERED);
+    let (helpful, mut reason_counts) = (rated.iter().filter(|it| it.rating == Rating::Up).count(), BTreeMap::new());
+    rated.iter().filter_map(|it| it.reason.clone()).for_each(|reason| *reason_counts.entry(reason).or_default() += 1);
+    Ok((!rated.is_empty()).then(|| Summary {
+        rated_answers: rated.len(),
+        helpful,
+        needs_improvement: rated.len() - helpful,
+        reason_counts,
+        recent: rated
+            .iter()
+            .take(LISTED)
+            .map(|it| Recent { rating: it.rating, reason: it.reason.clone(), at: it.at })
+            .collect(),
+        keys: rated.iter().map(|it| Subject::Feedback.key(&it.message_id)).collect(),
+    }))
+}

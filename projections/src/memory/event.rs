@@ -1,0 +1,163 @@
+//! Memory as it is stored. These types are format, and serialize as the tools show them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::search::Document;
+use crate::thing::Changeable;
+use crate::{Key, Millis, Subject};
+
+/// What a memory is about.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum Category {
+    Identity,
+    Preference,
+    Relationship,
+    Project,
+    Communication,
+    Habit,
+    Goal,
+    Event,
+    #[default]
+    Other,
+}
+
+/// A memory that a caller keeps.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is the argument of that name")]
+pub struct Record {
+    pub id: String,
+    pub content: String,
+    pub category: Category,
+    pub confidence: f64,
+    pub scope: Value,
+    pub source: Value,
+    pub created_at: Millis,
+    pub updated_at: Millis,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Millis>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub archived: bool,
+}
+
+impl Record {
+    /// Whether its time is not up.
+    pub fn is_current(&self, now: Millis) -> bool {
+        self.expires_at.is_none_or(|end| now < end)
+    }
+}
+
+impl Changeable for Record {
+    fn key(&self) -> Key {
+        Subject::Memory.key(&self.id)
+    }
+
+    fn identity(&self) -> Self {
+        Self { id: self.id.clone(), ..Self::default() }
+    }
+
+    fn document(&self) -> Option<Document<'_>> {
+        Some(Document::new("").body(&self.content))
+    }
+}
+
+/// A piece of lasting guidance, which a model wrote.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the names say it")]
+pub struct Entry {
+    pub id: String,
+    pub title: String,
+    pub detail: String,
+    pub category: Category,
+    pub created_at: Millis,
+    pub updated_at: Millis,
+}
+
+impl Changeable for Entry {
+    fn key(&self) -> Key {
+        Subject::MemoryEntry.key(&self.id)
+    }
+
+    fn identity(&self) -> Self {
+        Self { id: self.id.clone(), ..Self::default() }
+    }
+
+    fn document(&self) -> Option<Document<'_>> {
+        Some(Document::new("").title(&*self.title).body(&self.detail))
+    }
+}
+
+/// Whether the agent is shown memory. Until one is stored, it is.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Switch {
+    /// Whether it is on.
+    pub enabled: bool,
+}
+
+impl Changeable for Switch {
+    fn key(&self) -> Key {
+        Subject::Setting.key("memory")
+    }
+
+    fn identity(&self) -> Self {
+        Self { enabled: true }
+    }
+}
+
+/// How the last synthesis ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum ReviewStatus {
+    Updated,
+    Unchanged,
+    Failed,
+}
+
+/// What synthesis has done so far.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Review {
+    /// Whether the entries have ever been patched or cleared.
+    pub built: bool,
+    /// A digest of each of the latest turns that it has considered.
+    pub turns: Vec<u64>,
+    /// When it last ran, and how that ended.
+    pub last: Option<(Millis, ReviewStatus)>,
+    /// Why, if that failed.
+    pub error: Option<String>,
+}
+
+impl Changeable for Review {
+    fn key(&self) -> Key {
+        Subject::Review.key("memory")
+    }
+
+    fn identity(&self) -> Self {
+        Self::default()
+    }
+}
