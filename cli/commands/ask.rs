@@ -89,7 +89,8 @@ impl Ask {
         let terminal =
             Arc::new(Terminal { is_quiet: out.json, interrupted: Arc::default(), printed: Mutex::default() });
         signal_hook::flag::register(signal_hook::consts::SIGINT, terminal.interrupted.clone()).ok();
-        (caller.model, caller.observer) = (self.model.config()?, Some(terminal.clone()));
+        caller.model = self.model.config()?;
+        caller.observer = Some(terminal.clone());
         let scope = self.session.map(|id| json!({"kind": "session", "sessionId": id}));
         let arguments = json!({
             "prompt": self.question.join(" "), "runId": caller.author.run, "mode": self.mode, "scope": scope, "resumeFromRunId": self.resume,

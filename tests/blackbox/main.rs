@@ -5,10 +5,14 @@
 mod apiary;
 mod client;
 mod sandbox;
+mod scripted;
 mod stub;
 
+mod agent;
 mod commands;
 mod damage;
+mod dataset;
+mod desk;
 mod durability;
 mod embeddings;
 mod export;

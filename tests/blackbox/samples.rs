@@ -129,3 +129,13 @@ fn the_gate_and_recall_reach_their_marks_on_the_lessons() {
     println!("gate: {right:?} of 30 rejected and accepted rightly; recall: {found} of 30 found, {silent} of 8 silent");
     assert!(found >= 25 && silent >= 6, "{found} {silent}");
 }
+
+#[test]
+#[ignore = "needs the sample interactions, in RELIVE_SAMPLES"]
+fn the_chat_sample_gives_its_counts() {
+    let (sandbox, file) = (Sandbox::new(), needed("RELIVE_SAMPLES").join("interactions/irc-rust.json"));
+    let expected = json!({"id": "irc-rust", "name": "#rust IRC samples", "entityCount": 254, "interactionCount": 3564, "sessionCount": 253,
+        "firstInteractionAt": "2018-05-29T21:20:37.000Z", "lastInteractionAt": "2019-01-05T06:16:59.000Z"});
+    assert_eq!(sandbox.serve(&["--file", file.to_str().unwrap()]).json("relink_dataset_summary", json!({})), expected);
+    assert_eq!(sandbox.json(&["import", file.to_str().unwrap()])["unchanged"], 3564);
+}

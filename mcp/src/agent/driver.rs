@@ -67,9 +67,9 @@ pub(crate) fn run(host: &Host, store: &Store, caller: &Caller, model: &Model, qu
     })?;
     lock.lock().map_err(Error::io("lock", &path))?;
     let driver = Driver { host, store, caller, model, start };
-    let driven = driver.drive().or_else(|error| {
+    let driven = driver.drive().map_err(|error| {
         driver.end(failure("database-error", &error.to_string())).ok();
-        Err(Error::invalid(format!("the run {} failed: {error}", quote(&id)), error.hint()))
+        Error::invalid(format!("the run {} failed: {error}", quote(&id)), error.hint())
     });
     if Inquiry::get(&store.view()?, &id)?.is_some_and(|inquiry| inquiry.start == start) {
         fs::remove_file(path).ok();

@@ -150,6 +150,9 @@ fn read_file(host: &Host, path: &Path, options: &Options, report: &mut Report) -
     warning.into_iter().for_each(|warning| report.warn(&name, warning));
     let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
     let records = records::parse(&text);
+    if records.is_empty() {
+        report.warn(&name, Fault::new("it is empty"));
+    }
     if graph_json::is_graph(&records) {
         report.format = "graph in JSON";
         return Ok(graph_json::read(&name, records, report));

@@ -1,6 +1,6 @@
 //! What is amiss in a graph. Each analysis reads every thing at most once.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -13,11 +13,8 @@ use crate::{Result, View};
 pub fn orphans(view: &View<'_>, r#type: Option<&str>) -> Result<Vec<Listed>> {
     let wanted = r#type.map(|name| query::type_named(view, name)).transpose()?;
     let (state, position) = (view.projection::<State>()?, view.position());
-    let linked: HashSet<_> = state.relations(position).flat_map(|(edge, _)| [edge.from, edge.to]).collect();
-    let alone = state
-        .entities(position)
-        .filter(|(id, r#type, _)| wanted.as_ref().is_none_or(|wanted| wanted == r#type) && !linked.contains(*id));
-    let mut orphans: Vec<_> = alone.map(|(id, _, seq)| Listed { id: id.clone(), seq }).collect();
+    let alone = state.degrees(None, position).filter(|(_, r#type, _, degree)| *degree == [0, 0] && wanted.as_ref().is_none_or(|it| it == r#type));
+    let mut orphans: Vec<_> = alone.map(|(id, _, seq, _)| Listed { id: id.clone(), seq }).collect();
     orphans.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(orphans)
 }
@@ -37,24 +34,16 @@ pub struct Breach {
 /// By relation type: first the sources against their bounds, and then the targets, each in byte order.
 pub fn cardinality(view: &View<'_>, model: &Metamodel) -> Result<Vec<Breach>> {
     let (state, position) = (view.projection::<State>()?, view.position());
-    let edges: Vec<_> = state.relations(position).map(|(edge, _)| edge).collect();
-    let mut counts = HashMap::<_, usize>::new();
-    for Triple { from, relation, to } in &edges {
-        *counts.entry((&**relation, from, false)).or_default() += 1;
-        *counts.entry((&**relation, to, true)).or_default() += 1;
-    }
-    let mut by_type = HashMap::<_, Vec<_>>::new();
-    state.entities(position).for_each(|(id, r#type, _)| by_type.entry(r#type).or_default().push(id));
     let mut breaches = Vec::new();
     for (name, r#type) in model.relations.iter().collect::<BTreeMap<_, _>>() {
         for (incoming, types, least, most) in [
             (false, &r#type.from, r#type.min_outgoing, r#type.max_outgoing),
             (true, &r#type.to, r#type.min_incoming, r#type.max_incoming),
         ] {
-            let bounded = types.iter().filter(|_| least.is_some() || most.is_some());
+            let degrees = (least.is_some() || most.is_some()).then(|| state.degrees(Some(name), position));
             let mut found = Vec::new();
-            for &id in bounded.filter_map(|name| by_type.get(name.as_str())).flatten() {
-                let has = counts.get(&(name.as_str(), id, incoming)).copied().unwrap_or(0);
+            for (id, .., degree) in degrees.into_iter().flatten().filter(|(_, own, ..)| types.iter().any(|name| name == own)) {
+                let has = degree[usize::from(incoming)];
                 let (bound, limit) = match (least, most) {
                     (Some(least), _) if has < least => ("at least", least),
                     (_, Some(most)) if has > most => ("at most", most),
@@ -65,7 +54,6 @@ pub fn cardinality(view: &View<'_>, model: &Metamodel) -> Result<Vec<Breach>> {
                 found.push(Breach { entity_id: id.clone(), relation: name.clone(), message });
             }
             found.sort_by(|a, b| a.entity_id.cmp(&b.entity_id));
-            found.dedup();
             breaches.extend(found);
         }
     }

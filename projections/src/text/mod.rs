@@ -49,6 +49,11 @@ pub fn squeeze(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// A name with its white space squeezed, and its accents composed, so that it is the same from any keyboard.
+pub fn name(text: &str) -> String {
+    unicode_normalization::UnicodeNormalization::nfc(squeeze(text).as_str()).collect()
+}
+
 /// `text` in pieces of at most `chars` characters.
 pub(crate) fn pieces(mut text: &str, chars: usize) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {

@@ -5,6 +5,7 @@
 
 mod append;
 mod driver;
+mod locomo;
 mod measure;
 mod project;
 mod recall;
@@ -15,8 +16,13 @@ use anyhow::{Result, bail};
 
 type Benchmark = (&'static str, fn() -> Result<()>);
 
-const BENCHMARKS: &[Benchmark] =
-    &[("append", append::run), ("replay", replay::run), ("project", project::run), ("recall", recall::run)];
+const BENCHMARKS: &[Benchmark] = &[
+    ("append", append::run),
+    ("replay", replay::run),
+    ("project", project::run),
+    ("recall", recall::run),
+    ("locomo", locomo::run),
+];
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

@@ -116,6 +116,9 @@ impl File {
                 );
             }
         }
+        if messages.iter().all(|(message, _)| message.content.is_empty()) {
+            report.warn(path, Fault::new("no record has any text; it is read from a key such as text, content or message"));
+        }
         let (additions, mut renamed) = (dataset::additions(view, &messages)?, 0);
         let sourced = |line, thing| Sourced { file: path.into(), line, thing };
         let mut things: Vec<_> =

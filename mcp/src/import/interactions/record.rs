@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use relive_projections::dataset::{Message, Party, short_hash};
-use relive_projections::text::squeeze;
+use relive_projections::text;
 use serde_json::{Map, Value};
 
 const ID: &[&str] = &["id", "messageId", "eventId", "recordId"];
@@ -67,7 +67,7 @@ fn first<'a>(fields: &'a Map<String, Value>, keys: &[&str]) -> Option<&'a Value>
 }
 
 fn name_in(fields: &Map<String, Value>, keys: &[&str]) -> Option<String> {
-    first(fields, keys).and_then(scalar).map(|text| squeeze(&text))
+    first(fields, keys).and_then(scalar).map(|name| text::name(&name))
 }
 
 /// Everyone named so far. A newcomer with a known id, or else a known name, is that one.
@@ -92,7 +92,7 @@ impl People {
             party.aliases = value["aliases"].as_array().into_iter().flatten().filter_map(scalar).collect();
             party.metadata = value["metadata"].as_object().cloned().unwrap_or_default();
         } else {
-            party.id = squeeze(&scalar(value)?);
+            party.id = text::name(&scalar(value)?);
             party.name.clone_from(&party.id);
         }
         Some(self.merge(party))

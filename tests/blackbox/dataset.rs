@@ -1,0 +1,91 @@
+//! Files of interactions, and searching them.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Sandbox, assert_says, column};
+
+const CHAT: &str = "id,from,to,time,text\n\
+    m1,noor,ivo,2024-03-09 08:00,Which glaze did you use?\n\
+    m2,ivo,noor,2024-03-09 17:30,\"The celadon, café brown\"\n\
+    m3,noor,ivo,2024-03-21 09:00,The kiln is cold\n\
+    m4,zed,noor,2024-04-02 10:00,Rent is due\n";
+
+/// A store with two sessions.
+pub(crate) fn chat() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("chat.csv", CHAT);
+    sandbox.ok(&["import", "chat.csv"]);
+    sandbox
+}
+
+fn messages(sandbox: &Sandbox, arguments: Value) -> Value {
+    sandbox.json(&["call", "relink_search", &arguments.to_string()])["result"]["messages"].take()
+}
+
+#[test]
+fn a_file_as_people_save_it_loads_like_a_clean_one() {
+    let essence = |sandbox: &Sandbox| {
+        ["interactionId", "sessionId", "createTime", "content"].map(|it| column(&messages(sandbox, json!({})), it))
+    };
+    let saved = "Chat export\r\n\r\nID;From;TO;Date;Time;Text\r\nm1;noor;ivo;09/03/2024;8:00 AM;Which glaze did you use?\r\n;;;;;\r\n\
+        m2;ivo;noor;09/03/2024;5:30 PM;The celadon, café brown\r\nm3;noor;ivo;21/03/2024;09:00;The kiln is cold\r\nm4; zed ;noor;2 April 2024;10:00;Rent is due";
+    let wide: Vec<u8> =
+        format!("\u{feff}{}", saved.replace(';', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let expected = essence(&chat());
+    for bytes in [saved.as_bytes().into(), saved.chars().map(|c| c as u8).collect(), wide] {
+        let sandbox = Sandbox::new();
+        sandbox.write("export.txt", bytes);
+        assert_eq!(sandbox.json(&["import", "export.txt"])["skipped"], 0);
+        assert_eq!(essence(&sandbox), expected);
+    }
+}
+
+#[test]
+fn an_ambiguous_date_names_its_flag_and_nothing_is_given_a_made_up_value() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", "from,date,text\nnoor,03/04/2024,one\nnoor,soon,two\n,01/02/2024,three\nnoor,,four,five\n");
+    assert_says(&sandbox.fails(&["import", "a.csv"]), &["line 2", "03/04/2024", "--date-order"]);
+    assert_eq!(sandbox.run(&["mcp", "--file", "a.csv"]).code, 1);
+    let report = sandbox.json(&["import", "a.csv", "--date-order", "dmy"]);
+    assert_eq!(column(&report["problems"], "line"), ["4", "5", "3"]);
+    assert_eq!(column(&messages(&sandbox, json!({})), "createTime"), ["1712102400", "null"]);
+}
+
+#[test]
+fn ids_are_derived_as_specified_and_loading_again_adds_only_what_is_new() {
+    let sandbox = Sandbox::new();
+    let (first, second) = (
+        r#"{"from":"noor","to":"ivo","time":1709971200,"text":"glaze is ready"}"#,
+        r#"{"from":{"name":"Wren Adler"},"threadId":"t"}"#,
+    );
+    sandbox.write("a.jsonl", first);
+    let mut client = sandbox.serve(&["--file", "a.jsonl"]);
+    let found =
+        client.result("relink_search", json!({"text": "GLAZE", "limit": "many"}))["structuredContent"]["messages"][0]
+            .take();
+    assert_eq!(
+        (&found["interactionId"], &found["sessionId"]),
+        (&json!("interaction_c05c23c45f20c3f7"), &json!("rel_d2942fb5b51f2b64"))
+    );
+    sandbox.write("a.jsonl", format!("{second}\n{first}\n{first}"));
+    assert_eq!([1, 2].map(|_| sandbox.json(&["import", "a.jsonl"])["added"].take()), [2, 0]);
+    assert_eq!(
+        client.json("relink_sessions", json!({}))["sessions"][1]["participants"],
+        json!(["entity_51cad6c790f30832"])
+    );
+    assert_eq!(
+        client.json("relink_dataset_summary", json!({"as_of": sandbox.audit(&[])[0]["seq"]}))["interactionCount"],
+        1
+    );
+}
+
+#[test]
+fn search_is_bounded_by_whole_days_and_ranks_an_answer_by_its_question() {
+    let sandbox = chat();
+    let ids = |arguments| column(&messages(&sandbox, arguments), "interactionId");
+    assert_eq!(ids(json!({"to": "2024-03-09"})), ["m1", "m2"]);
+    assert_eq!(ids(json!({"from": "2024-03-09T17:30:00Z", "offset": 1, "limit": 1})), ["m3"]);
+    assert_eq!(ids(json!({"sessionId": "rel_none"})), [""; 0]);
+    assert_eq!(ids(json!({"text": "What glaze does Ivo use?", "ranked": true}))[0], "m2");
+    assert_says(&sandbox.fails(&["call", "relink_search", r#"{"to": "never"}"#]), &["not a date"]);
+}
