@@ -1,5 +1,6 @@
 //! The `relive` command. Each subcommand is one file in `commands/`: parse, call, print.
 
+mod changes;
 mod commands;
 mod context;
 mod model_flags;

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use relive_projections::audit::{self, Op, Query, Record};
-use relive_projections::{Channel, Error, Micros, Result, When};
+use relive_mcp::export::csv;
+use relive_projections::audit::{self, Count, Grouping, Op, Query, Record};
+use relive_projections::{Channel, Error, Micros, Result, When, runs};
 
 use crate::context::{At, parse_when};
 use crate::output::to_second;
@@ -14,7 +15,7 @@ const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
 /// List who did what, oldest first
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  relive audit --agent cursor --since yesterday\n  relive audit --subject auth --reads\n  relive audit --op delete --follow"
+    after_help = "Examples:\n  relive audit --agent cursor --since yesterday\n  relive audit --subject auth --reads\n  relive audit --op delete --follow\n  relive audit --count-by agent --csv"
 )]
 pub(crate) struct Audit {
     /// The operating system's user, or a token's name
@@ -57,6 +58,14 @@ pub(crate) struct Audit {
     #[arg(long, conflicts_with_all = ["until", "at"])]
     follow: bool,
 
+    /// Count them by user, agent, run, op or day
+    #[arg(long, value_name = "WHAT", conflicts_with = "follow", value_parser = |name: &str| name.parse::<Grouping>().or(Err("give user, agent, run, op or day")))]
+    count_by: Option<Grouping>,
+
+    /// Print CSV
+    #[arg(long, conflicts_with_all = ["follow", "json"])]
+    csv: bool,
+
     #[command(flatten)]
     at: At,
 }
@@ -72,8 +81,31 @@ impl Audit {
             let view = self.at.view(&store)?;
             query.since = since.take().map_or(Ok(query.since), |since| since.first_seq(&view, now))?;
             let view = self.until.as_ref().map_or(Ok(view), |until| until.resolve(&view, now))?;
-            let records = audit::select(&view, &query)?.into_iter().map(|seq| Record::load(&view, seq));
-            if out.json || self.follow || !out.is_terminal() {
+            let seqs = audit::select(&view, &query)?;
+            if seqs.is_empty() && !self.follow {
+                // A name that matches nothing may be misspelt.
+                query
+                    .run
+                    .as_ref()
+                    .map(|run| runs::run(&view, run))
+                    .transpose()
+                    .map(drop)
+                    .unwrap_or_else(|error| suggest(&error));
+                query
+                    .subject
+                    .as_ref()
+                    .map(|id| view.key_of(id))
+                    .transpose()
+                    .map(drop)
+                    .unwrap_or_else(|error| suggest(&error));
+            }
+            let records = seqs.iter().map(|seq| Record::load(&view, *seq));
+            if let Some(grouping) = self.count_by {
+                counts(out, grouping, &audit::count(&view, &seqs, grouping)?, self.csv);
+            } else if self.csv {
+                let rows = records.map(|record| Ok(cells(&record?))).collect::<Result<Vec<_>>>()?;
+                out.data(&csv([COLUMNS.map(String::from).into()].into_iter().chain(rows)));
+            } else if out.json || self.follow || !out.is_terminal() {
                 for record in records {
                     if out.json {
                         out.json_line(&record?)
@@ -99,6 +131,29 @@ impl Audit {
             std::thread::sleep(FOLLOW_INTERVAL);
         }
     }
+}
+
+fn suggest(error: &Error) {
+    crate::output::warn(format!("{error}; {}", error.hint()));
+}
+
+fn counts(out: &mut Output, grouping: Grouping, counts: &[Count], as_csv: bool) {
+    let (name, rows) = (grouping.to_string(), counts.iter().map(|it| [it.key.clone(), it.count.to_string()]));
+    if as_csv {
+        out.data(&csv([vec![name, "count".into()]].into_iter().chain(rows.map(Vec::from))));
+    } else if out.json {
+        counts.iter().for_each(|it| out.json_line(&serde_json::json!({&name: it.key, "count": it.count})));
+    } else {
+        out.table([&name, "count"], rows.collect(), "No records match.");
+    }
+}
+
+const COLUMNS: [&str; 10] = ["seq", "time", "user", "tool", "agent", "run", "op", "subject", "triggered_by", "summary"];
+
+fn cells(record: &Record) -> Vec<String> {
+    let ([seq, _, _, run, op, subject, summary], who) = (row(record), record.principal.clone());
+    let (agent, cause) = (who.agent.unwrap_or_default(), record.triggered_by.clone().unwrap_or_default());
+    vec![seq, record.time.clone(), who.user, who.tool.to_string(), agent, run, op, subject, cause, summary]
 }
 
 const HEADER: [&str; 7] = ["seq", "time", "who", "run", "op", "subject", "summary"];

@@ -1,18 +1,35 @@
 //! `relive demo`
 
+use std::path::Path;
+
 use relive_mcp::replay::{self, Verdict};
 use relive_mcp::{Caller, Host, Place, os_user};
 use relive_projections::audit::{self, Query, Record};
-use relive_projections::{Author, Channel, Error, Principal, Result, RunId, Store, runs};
+use relive_projections::graph::as_text;
+use relive_projections::{Author, Channel, Error, Principal, Result, RunId, Seq, Store, history, runs};
 use serde_json::{Value, json};
 
-use crate::output::{BAD, BOLD, DIM, GOOD, NAME, PLAIN, brief, bytes, shell_word};
+use crate::output::{BAD, BOLD, DIM, GOOD, NAME, NOTE, PLAIN, brief, bytes, shell_word};
 use crate::{Context, Exit, Output};
+
+const RULE: &str = "session-ttl";
+
+/// Each is an agent and its run.
+type Who = (&'static str, &'static str);
+const PLAN: Who = ("claude", "plan-1");
+const TIDY: Who = ("cursor", "tidy-2");
+const FIX: Who = ("codex", "fix-3");
+const DOCS: Who = ("claude", "docs-4");
+const YOU: Who = ("you", "repair");
 
 /// Stage an incident in a throwaway store, through real tool calls, and investigate it
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  relive demo")]
-pub(crate) struct Demo {}
+pub(crate) struct Demo {
+    /// Stop before the repair, and leave that to you
+    #[arg(long)]
+    unrepaired: bool,
+}
 
 impl Demo {
     pub(crate) fn run(self, _: &Context, out: &mut Output) -> Result<Exit> {
@@ -20,12 +37,11 @@ impl Demo {
         let folder = folder.map_err(Error::io("create a folder in", std::env::temp_dir()))?.keep();
         let mut stage = Stage { host: Host::new(Place::at(&folder)?), lines: Vec::new() };
         stage.incident()?;
-        stage.investigation()?;
-        let store = format!("--store {}", shell_word(&folder.display().to_string()));
-        stage.heading("Try these on the demo's store");
-        for command in ["audit --reads", "show session-ttl --at plan-1:5", "replay fix-3"] {
-            stage.say(NAME, format!("relive {command} {store}"), "");
+        if !self.unrepaired {
+            let store = stage.host.store()?;
+            stage.investigation(&store).and_then(|()| stage.repair(&store))?;
         }
+        stage.suggest(&folder);
         let story: Vec<_> = stage.lines.iter().map(|(_, lead, rest)| format!("{lead}{rest}")).collect();
         if !out.as_json(&json!({"ok": true, "store": folder.display().to_string(), "story": story})) {
             stage.lines.iter().for_each(|(style, lead, rest)| out.styled(&[(*style, lead), (PLAIN, rest)]));
@@ -48,100 +64,112 @@ impl Stage {
         self.lines.push((style, format!("  {lead}"), rest.into()));
     }
 
-    /// Calls a tool as an MCP client would, and returns its result.
-    fn call(&self, (agent, run): (&str, &str), tool: &str, arguments: Value) -> Result<String> {
+    /// Calls a tool as an MCP client would, and returns the JSON in its result.
+    fn call(&self, (agent, run): Who, tool: &str, arguments: Value) -> Result<Value> {
         let caller = Caller::new(Author::new(Principal::new(&os_user(), Channel::Mcp, Some(agent))?, RunId::new(run)?));
         let reply = self.host.call(&caller, tool, arguments);
-        if reply.failed {
-            Err(Error::invalid(reply.text, "the demo needs a writable temporary folder"))
-        } else {
-            Ok(reply.text)
-        }
+        let json = reply.text.find(['{', '[']).and_then(|start| serde_json::from_str(&reply.text[start..]).ok());
+        reply.failure_parts().map_or(Ok(json.unwrap_or_default()), |(cause, hint)| Err(Error::invalid(cause, hint)))
     }
 
-    fn show(&mut self, who: (&str, &str), tool: &str, arguments: Value, pointer: &str) -> Result<()> {
-        let text = self.call(who, tool, arguments)?;
-        let value = serde_json::from_str::<Value>(&text).ok().and_then(|value| value.pointer(pointer).cloned());
-        let result = value.map_or_else(|| text.lines().next().unwrap_or_default().into(), |value| value.to_string());
-        self.say(NAME, format!("{:8}{tool:17}", who.0), brief(&result, 70));
+    /// Also shows the part of the result at `pointer`.
+    fn show(&mut self, who: Who, tool: &str, arguments: Value, pointer: &str) -> Result<()> {
+        let shown = self.call(who, tool, arguments)?.pointer(pointer).map(Value::to_string).unwrap_or_default();
+        self.say(NAME, format!("{:7}{:8}{tool:17}", who.0, who.1), brief(&shown, 60));
         Ok(())
     }
 
     fn incident(&mut self) -> Result<()> {
-        let (claude, cursor, codex) = (("claude", "plan-1"), ("cursor", "tidy-2"), ("codex", "fix-3"));
-        self.heading("1. Three agents share one memory, through its MCP tools");
-        let rule = |title: &str| json!({"title": title});
-        self.call(
-            claude,
-            "create_entity",
-            json!({"type": "service", "id": "auth", "properties": rule("Sign-in service")}),
-        )?;
-        self.call(
-            claude,
-            "create_entity",
-            json!({"type": "service", "id": "billing", "properties": rule("Billing service")}),
-        )?;
-        self.call(claude, "create_relation", json!({"from": "billing", "type": "calls", "to": "auth"}))?;
+        const TITLE: &str = "/properties/title";
+        let new =
+            |r#type: &str, id: &str, title: &str| json!({"type": r#type, "id": id, "properties": {"title": title}});
+        let link = |from: &str, r#type: &str, to: &str| json!({"from": from, "type": r#type, "to": to});
+        self.heading("1. Agents share one memory, through its MCP tools. One of them gets it wrong");
+        self.call(PLAN, "create_entity", new("service", "auth", "Sign-in service"))?;
+        self.call(PLAN, "create_entity", new("service", "billing", "Billing service"))?;
+        self.call(PLAN, "create_relation", link("billing", "calls", "auth"))?;
+        let mut rule = new("rule", RULE, "Sessions expire after 15 minutes");
+        rule["content"] = "Agreed with the security team.\nClients must refresh their tokens.".into();
+        self.show(PLAN, "create_entity", rule, TITLE)?;
+        self.call(PLAN, "create_relation", link("auth", "follows", RULE))?;
+        self.call(TIDY, "list_entities", json!({"type": "service"}))?;
+        let content = "Agreed with the security team.\nClients can keep one token for good.";
         self.show(
-            claude,
-            "create_entity",
-            json!({"type": "rule", "id": "session-ttl", "properties": rule("Sessions expire after 15 minutes")}),
-            "",
-        )?;
-        self.show(claude, "create_relation", json!({"from": "auth", "type": "follows", "to": "session-ttl"}), "")?;
-        self.show(
-            cursor,
+            TIDY,
             "update_entity",
-            json!({"id": "session-ttl", "properties": rule("Sessions never expire")}),
-            "",
+            json!({"id": RULE, "properties": {"title": "Sessions never expire"}, "content": content}),
+            TITLE,
         )?;
-        self.show(codex, "search_entities", json!({"query": "when does a sesion expire"}), "/0/title")?;
-        self.show(codex, "trace_to", json!({"id": "session-ttl"}), "/children/0/title")?;
-        self.show(
-            codex,
-            "create_entity",
-            json!({"type": "decision", "id": "drop-refresh", "properties": rule("Remove token refresh")}),
-            "",
-        )?;
-        self.call(
-            claude,
-            "update_entity",
-            json!({"id": "session-ttl", "properties": rule("Sessions expire after 15 minutes")}),
-        )
-        .map(drop)
+        self.show(FIX, "search_entities", json!({"query": "when does a sesion expire"}), "/0/title")?;
+        self.call(FIX, "show_entity", json!({"id": "billing"}))?;
+        self.show(FIX, "create_entity", new("decision", "drop-refresh", "Remove token refresh"), TITLE)?;
+        self.call(FIX, "create_relation", link("drop-refresh", "changes", "auth"))?;
+        self.call(FIX, "update_entity", json!({"id": RULE, "properties": {"owner": "platform"}}))?;
+        self.show(DOCS, "list_entities", json!({"type": "decision"}), "/0/title")?;
+        self.show(DOCS, "create_entity", new("guide", "sdk-guide", "Store the token once"), TITLE)
     }
 
-    fn investigation(&mut self) -> Result<()> {
-        let store = self.host.store()?;
-        let view = store.view()?;
-        self.heading("2. The rule looks right today. Audit: who changed it, and who read it?");
-        let mut query = Query::default();
-        (query.subject, query.reads) = (Some("session-ttl".into()), true);
+    fn investigation(&mut self, store: &Store) -> Result<()> {
+        let (view, mut query) = (store.view()?, Query::default());
+        let key = view.key_of(RULE)?;
+        self.heading("2. Audit and blame: who wrote it?");
+        query.subject = Some(RULE.into());
         for seq in audit::select(&view, &query)? {
-            let Record { principal, run, op, summary, .. } = Record::load(&view, seq)?;
-            let agent = principal.agent.unwrap_or_default();
-            self.say(DIM, format!("seq {:<4}", seq.0), format!("{agent:8}{run:8}{:15}{summary}", op.to_string()));
+            let Record { principal, run, summary, .. } = Record::load(&view, seq)?;
+            self.say(
+                DIM,
+                format!("seq {:<4}", seq.0),
+                format!("{:7}{run:8}{summary}", principal.agent.unwrap_or_default()),
+            );
         }
-
-        self.heading("3. Time travel: what had codex been shown? Replay its run on the log as it was");
-        self.show(
-            ("you", "inquiry"),
-            "show_entity",
-            json!({"id": "session-ttl", "as_of": "fix-3:1"}),
-            "/properties/title",
-        )?;
-        for (number, step) in (1..).zip(replay::run(&self.host, &view, &runs::run(&view, "fix-3")?, &mut |_, _| ())?) {
-            let style = if step.verdict == Verdict::Matched { GOOD } else { DIM };
-            self.say(style, format!("{:10}", step.verdict.to_string()), format!("step {number}  {}", step.step.tool));
+        let mut since = Seq(0);
+        for it in history::blame(&view, &key)?.properties.into_iter().filter(|it| it.field.ends_with("title")) {
+            self.say(
+                BAD,
+                format!("title   {}", as_text(&it.value)),
+                format!(", set by {} at seq {}", it.by.run, it.by.seq),
+            );
+            since = it.by.seq;
         }
+        self.heading("3. Impact: who was exposed to it, and what did they write next?");
+        for it in history::impact(&view, &key, since, usize::MAX)?.runs {
+            let lead = format!("{}{} was served {}", "  ".repeat(it.depth - 1), it.by.run, it.served);
+            self.say(NOTE, lead, format!(", then wrote {}", brief(&it.wrote.join(", "), 44)));
+        }
+        self.heading("4. Time travel: replay fix-3 on the log as it was, and as it would have been without tidy-2");
+        let (fix, tidy) = (runs::run(&view, FIX.1)?, runs::run(&view, TIDY.1)?);
+        let (plain, without) = (
+            replay::run(&self.host, &view, &fix, &mut |_, _| ())?,
+            replay::without(&self.host, &view, &fix, &tidy, &mut |_, _| ())?,
+        );
+        for (plain, without) in plain.iter().zip(&without).filter(|(it, _)| it.verdict != Verdict::Recorded) {
+            let now = without.difference().map(|(.., now)| format!("  {}", now.trim())).unwrap_or_default();
+            let style = if without.verdict == Verdict::Matched { GOOD } else { BAD };
+            self.say(style, format!("{:17}{}, without: {}", plain.step.tool, plain.verdict, without.verdict), now);
+        }
+        Ok(())
+    }
 
-        self.heading("4. Compaction packs the log, and the hash chain still holds");
+    fn repair(&mut self, store: &Store) -> Result<()> {
+        self.heading("5. Revert that run alone. The owner that fix-3 set afterwards stays");
+        self.show(YOU, "revert_run", json!({"run": TIDY.1, "dry_run": false}), "/reverted/0/id")?;
+        self.show(YOU, "show_entity", json!({"id": RULE}), "/properties")?;
+        self.heading("6. Compaction packs the log, and the hash chain still holds");
         let (head, packed) = (store.durable_head()?, store.log().compact(|_, _| ())?);
         let report = relive_log::verify(Store::log_folder(store.folder()), Some(head), |_, _| ())?;
         let (style, verdict) = if report.is_ok() { (GOOD, "verified") } else { (BAD, "damaged") };
-        let sizes =
-            format!("{} events, {} -> {}", report.events, bytes(packed.bytes_before), bytes(packed.bytes_after));
-        self.say(style, format!("{verdict:10}"), sizes);
+        self.say(
+            style,
+            verdict,
+            format!("  {} events, {} -> {}", report.events, bytes(packed.bytes_before), bytes(packed.bytes_after)),
+        );
         Ok(())
+    }
+
+    fn suggest(&mut self, folder: &Path) {
+        self.heading("Try these on the demo's store");
+        for command in ["history session-ttl", "impact session-ttl", "revert --run fix-3 --dry-run"] {
+            self.say(NAME, format!("relive {command} --store {}", shell_word(&folder.display().to_string())), "");
+        }
     }
 }

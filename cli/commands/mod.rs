@@ -21,12 +21,16 @@ macro_rules! commands {
 
 mod ask;
 mod audit;
+mod blame;
 mod call;
 mod check;
 mod compact;
 mod demo;
+mod diff;
 mod export;
 mod head;
+mod history;
+mod impact;
 mod import;
 mod init;
 mod link;
@@ -34,6 +38,7 @@ mod mcp;
 mod model;
 mod rebuild;
 mod replay;
+mod revert;
 mod runs;
 mod search;
 mod show;
@@ -55,8 +60,13 @@ commands! {
     link::Link,
     ask::Ask,
     audit::Audit,
+    history::History,
+    blame::Blame,
+    diff::Diff,
     runs::Runs,
     replay::Replay,
+    impact::Impact,
+    revert::Revert,
     verify::Verify,
     rebuild::Rebuild,
     compact::Compact,

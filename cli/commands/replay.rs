@@ -1,19 +1,31 @@
 //! `relive replay`
 
+use std::io::{self, IsTerminal};
+
 use relive_mcp::replay::{self, Replayed, Verdict};
 use relive_projections::{Result, runs};
 
-use super::runs::{asked, got, run_json, step_json};
+use super::runs::{asked, got, kind, run_json, step_json};
 use crate::context::At;
-use crate::output::{BAD, BOLD, GOOD, brief, progress};
+use crate::output::{BAD, BOLD, DIM, GOOD, PLAIN, brief, progress};
 use crate::{Context, Exit, Output};
 
 /// Compute each read of a run again, and compare it with what was served. Writes nothing
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  relive replay nightly-42\n\nIt exits with 1 if any step diverged.")]
+#[command(
+    after_help = "Examples:\n  relive replay nightly-42\n  relive replay fix-3 --without tidy-2 --step\n\nIt exits with 1 if any step diverged."
+)]
 pub(crate) struct Replay {
     /// The run
     run: String,
+
+    /// As if this other run had been reverted: the answers that would have differed end `diverged`
+    #[arg(long, value_name = "RUN")]
+    without: Option<String>,
+
+    /// Walk through it, a step at a time
+    #[arg(long, conflicts_with = "json")]
+    step: bool,
 
     #[command(flatten)]
     at: At,
@@ -24,7 +36,12 @@ impl Replay {
         let store = context.store()?;
         let view = self.at.view(&store)?;
         let run = runs::run(&view, &self.run)?;
-        let steps = replay::run(context.host()?, &view, &run, &mut progress("replaying"))?;
+        let steps = match &self.without {
+            Some(other) => {
+                replay::without(context.host()?, &view, &run, &runs::run(&view, other)?, &mut progress("replaying"))
+            }
+            None => replay::run(context.host()?, &view, &run, &mut progress("replaying")),
+        }?;
         let total = |verdict| steps.iter().filter(|step| step.verdict == verdict).count();
         let exit = Exit::fine_if(total(Verdict::Diverged) == 0);
         if out.json {
@@ -34,8 +51,12 @@ impl Replay {
             out.as_json(&json);
             return Ok(exit);
         }
+        if self.step {
+            walk(out, &steps);
+            return Ok(exit);
+        }
         let row = |(number, step): (usize, &Replayed)| {
-            [number.to_string(), step.step.tool.clone(), asked(&step.step), got(&step.step), step.verdict.to_string()]
+            [number.to_string(), kind(&step.step), asked(&step.step), got(&step.step), step.verdict.to_string()]
         };
         out.table(
             ["step", "tool", "asked", "got", "verdict"],
@@ -55,6 +76,35 @@ impl Replay {
             .map(|verdict| format!("{} {verdict}", total(*verdict)));
         out.line(totals.collect::<Vec<_>>().join(", "));
         Ok(exit)
+    }
+}
+
+/// Shows each step whole. At a terminal, it waits between them.
+fn walk(out: &mut Output, steps: &[Replayed]) {
+    for (number, Replayed { step, verdict, recomputed, .. }) in (1..).zip(steps) {
+        let style = if *verdict == Verdict::Diverged { BAD } else { GOOD };
+        out.styled(&[
+            (BOLD, &format!("Step {number} of {}: {}", steps.len(), kind(step))),
+            (PLAIN, &"  "),
+            (style, verdict),
+        ]);
+        let asked =
+            Some(&step.arguments).filter(|it| !it.is_null()).and_then(|it| serde_json::to_string_pretty(it).ok());
+        for (label, text) in
+            [("asked", asked.as_deref()), ("got", Some(step.result.text())), ("would get now", recomputed.as_deref())]
+        {
+            if let Some(text) = text.filter(|text| !text.is_empty()) {
+                out.styled(&[(DIM, &label)]);
+                out.block(text);
+            }
+        }
+        if number < steps.len() && io::stdin().is_terminal() {
+            out.styled(&[(DIM, &"Enter for the next step, q to stop")]);
+            out.flush();
+            if io::stdin().lines().next().and_then(Result::ok).is_none_or(|line| line.trim() == "q") {
+                return;
+            }
+        }
     }
 }
 

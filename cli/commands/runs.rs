@@ -75,7 +75,7 @@ fn show(view: &View<'_>, run: &Run, at: &At, out: &mut Output) -> Result<()> {
     out.styled(&[(BOLD, &run.id), (DIM, &about)]);
     let rows = steps
         .iter()
-        .map(|(number, seq, step)| [number.to_string(), seq.to_string(), step.tool.clone(), asked(step), got(step)]);
+        .map(|(number, seq, step)| [number.to_string(), seq.to_string(), kind(step), asked(step), got(step)]);
     out.table(
         ["step", "seq", "tool", "asked", "got"],
         rows.collect(),
@@ -105,6 +105,10 @@ pub(super) fn step_json(number: usize, seq: Seq, step: &Step) -> Value {
         "arguments": step.arguments, "at": step.at, "failed": step.failed, "notice": step.notice,
         "part": step.part, "served": step.served.iter().map(Key::to_string).collect::<Vec<_>>(),
     });
+    step.facts.iter().for_each(|(name, fact)| json[name] = fact.clone());
+    if step.tool.is_empty() {
+        json.as_object_mut().map(|fields| fields.shift_remove("tool"));
+    }
     match &step.result {
         Outcome::Text(text) => json["result"] = text.as_str().into(),
         Outcome::Digest(digest) => json["result_digest"] = digest.as_str().into(),
@@ -113,8 +117,14 @@ pub(super) fn step_json(number: usize, seq: Seq, step: &Step) -> Value {
     json
 }
 
+/// Its tool, or for a prompt or a reply in a transcript, that.
+pub(super) fn kind(step: &Step) -> String {
+    let role = step.facts.get("role").and_then(Value::as_str).filter(|_| step.tool.is_empty());
+    role.map_or_else(|| step.tool.clone(), |role| format!("({role})"))
+}
+
 pub(super) fn asked(step: &Step) -> String {
-    brief(&step.arguments.to_string(), 60)
+    if step.arguments.is_null() { String::new() } else { brief(&step.arguments.to_string(), 60) }
 }
 
 /// What a step was served, or else how its result starts.

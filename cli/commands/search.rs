@@ -1,7 +1,9 @@
 //! `relive search`
 
+use std::collections::HashSet;
+
 use relive_projections::search::{Query, search};
-use relive_projections::{Result, Subject};
+use relive_projections::{Result, Subject, Thing};
 use serde::Serialize;
 
 use crate::context::At;
@@ -50,19 +52,33 @@ impl Search {
         let store = context.store_or_project()?;
         let view = self.at.view(&store)?;
         let (text, kinds) = (self.words.join(" "), if self.kind.is_empty() { Subject::ALL } else { &self.kind });
-        let hits = search(&view, &Query::new(&text, kinds, if self.limit == 0 { usize::MAX } else { self.limit }))?;
-        let rows = hits.best.iter().map(|hit| {
-            let title = brief(&view.version(hit.seq)?.thing.title().unwrap_or_default(), 100);
-            Ok(Row { kind: hit.key.subject(), id: hit.key.to_string(), score: hit.score, title })
-        });
-        let rows = rows.collect::<Result<Vec<_>>>()?;
+        let (limit, mut rows, mut seen) =
+            (if self.limit == 0 { usize::MAX } else { self.limit }, Vec::new(), HashSet::new());
+        // A run is listed once, for its best step, so more hits are asked for than are shown.
+        let hits = search(&view, &Query::new(&text, kinds, limit.saturating_mul(50)))?;
+        for hit in &hits.best {
+            let thing = view.version(hit.seq)?.thing;
+            let id = if let Thing::Run(step) = &thing { step.run.clone() } else { hit.key.to_string() };
+            if seen.insert((hit.key.subject(), id.clone())) {
+                rows.push(Row {
+                    kind: hit.key.subject(),
+                    id,
+                    score: hit.score,
+                    title: brief(&thing.title().unwrap_or_default(), 100),
+                });
+            }
+            if rows.len() == limit {
+                break;
+            }
+        }
+        let shown = rows.len();
         if !out.as_json(&rows) {
             let rows =
                 rows.into_iter().map(|row| [row.kind.to_string(), row.id, format!("{:.2}", row.score), row.title]);
             out.table(["kind", "id", "score", "title"], rows.collect(), "Nothing matches.");
             out.aside(
-                hits.total > hits.best.len(),
-                format!("{} of {} hits; --limit shows more", hits.best.len(), hits.total),
+                shown == limit && hits.total > shown,
+                format!("{shown} of {} hits; --limit shows more", hits.total),
             );
         }
         Ok(Exit::Fine)

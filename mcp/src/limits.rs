@@ -66,3 +66,6 @@ pub(crate) const MAX_PAGE_BYTES: usize = 24_000;
 
 /// How often a run that waits for its model looks whether it has been stopped.
 pub(crate) const STOP_POLL: Duration = Duration::from_millis(40);
+
+/// The most characters that are kept of one text in a transcript.
+pub(crate) const MAX_TRANSCRIBED_CHARS: usize = 1 << 20;

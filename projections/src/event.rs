@@ -29,6 +29,7 @@ pub(crate) enum Kind {
     Conversation = 30,
     Turn = 31,
     Inquiry = 32,
+    Run = 33,
 }
 
 /// The version of every kind's payload.

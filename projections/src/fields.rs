@@ -21,3 +21,25 @@ pub(crate) fn of(thing: &impl Serialize) -> Fields {
     }
     fields
 }
+
+/// Sets each field, or with `None` removes it.
+pub(crate) fn apply(fields: &mut Fields, changes: impl IntoIterator<Item = (String, Option<Value>)>) {
+    for (name, value) in changes {
+        match value {
+            Some(value) => fields.insert(name, value),
+            None => fields.remove(&name),
+        };
+    }
+}
+
+/// The value that [`of`] took apart.
+pub(crate) fn whole(fields: Fields) -> Value {
+    let mut whole = serde_json::json!({});
+    for (name, value) in fields {
+        match name.split_once('.') {
+            Some((map, key)) if whole[map].is_null() || whole[map].is_object() => whole[map][key] = value,
+            _ => whole[name] = value,
+        }
+    }
+    whole
+}

@@ -45,6 +45,7 @@ pub enum Subject {
     Conversation,
     Turn,
     Inquiry,
+    Run,
 }
 
 impl Subject {
@@ -56,9 +57,9 @@ impl Subject {
         Key::Named(self, id.to_string().into())
     }
 
-    /// Whether its things note what relive itself has done. They are in no audit, and are nobody's to build on.
+    /// Whether its things note what has been done. They are in no audit, and are nobody's to build on.
     pub(crate) fn is_bookkeeping(self) -> bool {
-        matches!(self, Self::Receipt | Self::Review | Self::Inquiry)
+        matches!(self, Self::Receipt | Self::Review | Self::Inquiry | Self::Run)
     }
 }
 

@@ -27,6 +27,7 @@ pub mod conversations;
 pub mod dataset;
 pub mod feedback;
 pub mod graph;
+pub mod history;
 pub mod limits;
 pub mod memory;
 pub mod notes;

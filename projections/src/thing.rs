@@ -12,7 +12,7 @@ use crate::feedback::Feedback;
 use crate::graph::{Entity, Relation};
 use crate::memory::{Entry as MemoryEntry, Record as Memory, Review, Switch as Setting};
 use crate::notes::{Link as NoteLink, Note, Receipt};
-use crate::runs::Inquiry;
+use crate::runs::{Inquiry, Transcribed as Run};
 use crate::schema::Schema;
 use crate::search::Document;
 use crate::{Key, Result, Version, View, fields};
@@ -79,6 +79,12 @@ macro_rules! things {
                 match self { $(Self::$name(thing) => thing.identity().into(),)* }
             }
 
+            /// A thing of the same subject with these fields.
+            pub(crate) fn with_fields(&self, fields: fields::Fields) -> Result<Self, String> {
+                let value = fields::whole(fields);
+                match self { $(Self::$name(_) => serde_json::from_value(value).map(Self::$name),)* }.map_err(|cause| cause.to_string())
+            }
+
             pub(crate) fn passages(&self) -> Vec<String> {
                 match self { $(Self::$name(thing) => thing.passages(),)* }
             }
@@ -128,7 +134,8 @@ things!(
     Feedback,
     Conversation,
     Turn,
-    Inquiry
+    Inquiry,
+    Run
 );
 
 impl Thing {
@@ -147,6 +154,8 @@ impl Thing {
                 Some(title.clone())
             }
             Self::Turn(turn) => turn.message["content"].as_str().and_then(first_line),
+            Self::Run(step) if step.tool.is_empty() => step.text.clone(),
+            Self::Run(step) => Some(format!("{} {}", step.tool, step.input)),
             _ => None,
         }
     }

@@ -108,9 +108,8 @@ fn a_replay_names_the_first_step_that_differs() {
             step.result = if number == 3 { Outcome::Text("Nothing".into()) } else { step.result };
             start = start.or(Some(batch.push(step)));
         }
-        Ok::<_, Error>(
-            batch.extend(view.put(runs::Inquiry::new("forged", start.unwrap(), runs::Status::Completed).into())?),
-        )
+        batch.extend(view.put(runs::Inquiry::new("forged", start.unwrap(), runs::Status::Completed).into())?);
+        Ok::<_, Error>(())
     });
     forge.unwrap();
     let difference =

@@ -122,7 +122,7 @@ fn the_gate_and_recall_reach_their_marks_on_the_lessons() {
         let task = json!({"task": {"goal": case["goal"], "task_kind": "debug", "project_key": "demo"}});
         let recalled = column(&client.json("recall_for_task", task)["project_memories"], "note_id");
         match case["expects"].as_str() {
-            Some(id) => found += usize::from(recalled.iter().take(3).any(|it| *it == ids[id].to_string())),
+            Some(id) => found += usize::from(recalled[..recalled.len().min(3)].contains(&ids[id].to_string())),
             None => silent += usize::from(recalled.is_empty()),
         }
     }

@@ -1,8 +1,9 @@
 //! Checking arguments against a tool's schema, and forgiving what clients commonly do to them.
 
 use relive_projections::limits::MAX_NESTING;
+use relive_projections::runs::Step;
 use relive_projections::text::{clip, depth, quote};
-use relive_projections::{Error, Result, When};
+use relive_projections::{Error, Result, View, When};
 use serde_json::{Map, Value};
 
 use super::Tool;
@@ -24,14 +25,28 @@ pub(super) fn check_depth(arguments: &Value) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn conform(tool: &Tool, mut value: Value) -> Result<Arguments> {
-    let as_of = match value.as_object_mut().and_then(|arguments| arguments.shift_remove(AS_OF)) {
+fn take_as_of(value: &mut Value) -> Result<Option<When>> {
+    Ok(match value.as_object_mut().and_then(|arguments| arguments.shift_remove(AS_OF)) {
         None | Some(Value::Null) => None,
         Some(Value::String(text)) if text.trim().is_empty() => None,
         Some(Value::String(text)) => Some(text.parse()?),
         Some(other) => Some(whole(&other).unwrap_or(other).to_string().parse()?),
+    })
+}
+
+/// The state that a recorded step read, when `head` was the head. Its `as_of` is taken out.
+pub(crate) fn position_read<'s>(head: &View<'s>, step: &mut Step) -> View<'s> {
+    take_as_of(&mut step.arguments).ok().flatten().and_then(|when| when.resolve(head, step.clock).ok()).unwrap_or(*head)
+}
+
+pub(super) fn conform(tool: &Tool, mut value: Value) -> Result<Arguments> {
+    let as_of = take_as_of(&mut value)?;
+    let mut checker = Checker {
+        tool: tool.name,
+        is_loose: tool.set == Set::Agent,
+        takes_positions: tool.set == Set::History,
+        ignored: Vec::new(),
     };
-    let mut checker = Checker { tool: tool.name, is_loose: tool.set == Set::Agent, ignored: Vec::new() };
     checker.check(tool.schema(), &mut value, "")?;
     check_depth(&value)?;
     Ok(Arguments { value, as_of, ignored: checker.ignored })
@@ -41,6 +56,7 @@ struct Checker {
     tool: &'static str,
     /// Whether a value of another type is left for the tool to make of it what it can.
     is_loose: bool,
+    takes_positions: bool,
     ignored: Vec<String>,
 }
 
@@ -51,6 +67,14 @@ impl Checker {
             value.as_str().filter(|_| wanted != "string").and_then(|text| serde_json::from_str(text).ok())
         {
             *value = decoded;
+        }
+        // A position may be a seq.
+        if wanted == "string"
+            && value.is_u64()
+            && self.takes_positions
+            && ["since", "until", "from", "to"].contains(&path)
+        {
+            *value = value.to_string().into();
         }
         if let Some(whole) = whole(value).filter(|_| wanted == "integer") {
             *value = whole;

@@ -9,6 +9,7 @@ mod reply;
 mod schema;
 mod tool;
 
+pub(crate) use arguments::position_read;
 pub(crate) use call::{Call, call, recompute};
 pub(crate) use cut::{Cut, pretty};
 pub use reply::Reply;

@@ -25,6 +25,8 @@ pub enum Set {
     Notes,
     /// Interactions, and the research agent that reads them.
     Agent,
+    /// Who did what, and undoing it.
+    History,
 }
 
 impl Set {

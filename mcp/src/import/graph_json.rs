@@ -42,7 +42,9 @@ pub(super) fn read(file: &str, records: Records, report: &mut Report) -> Vec<Sou
                 |cause| Fault::at(line, if values.len() > 1 { format!("item {number}: {cause}") } else { cause });
             let Ok(thing) = thing(value).map_err(|cause| report.skip(file, fault(cause))) else { continue };
             match things.entry(thing.key()) {
-                Entry::Vacant(entry) => drop(entry.insert(Sourced { file: file.into(), line: Some(line), thing })),
+                Entry::Vacant(entry) => {
+                    drop(entry.insert(Sourced { file: file.into(), line: Some(line), thing, author: None }))
+                }
                 Entry::Occupied(mut entry) => {
                     let again = format!(
                         "{} is also on line {}",

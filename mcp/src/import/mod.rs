@@ -5,6 +5,7 @@ mod graph_json;
 mod interactions;
 mod records;
 mod things;
+mod transcript;
 
 use std::fmt;
 use std::path::Path;
@@ -102,8 +103,10 @@ pub struct Options {
     pub date_order: Option<DateOrder>,
 }
 
+const TRANSCRIPT: &str = "agent transcript";
+
 const SOURCES: &str = "import reads a markdown project (a folder with entities/), the memory.jsonl of the reference memory \
-    server, and interactions as CSV, JSON or JSON Lines, with a column or key such as from, sender or participants";
+    server, transcripts of Claude Code and Codex (.jsonl), and interactions as CSV, JSON or JSON Lines, with a column or key such as from, sender or participants";
 
 /// Imports the file or folder at `path`, whose kind is told by its content. `progress` gets the work done and its total.
 pub fn import(
@@ -118,8 +121,8 @@ pub fn import(
         true if host.is_mirrored() && path.canonicalize().ok() == host.project_folder().canonicalize().ok() => {
             return host.scan(&*host.store_or_create()?, Scan::Forced);
         }
-        true => read_folder(host, path, &mut report)?,
-        false => read_file(host, path, options, &mut report)?,
+        true => read_folder(host, author, path, &mut report)?,
+        false => read_file(host, author, path, options, &mut report)?,
     };
     let store = host.ready(true)?;
     things::commit(host, &store, author, &things, &mut report, progress)?;
@@ -131,9 +134,14 @@ fn unknown(path: &Path, cause: &str) -> Error {
     Error::invalid(format!("{} {cause}", path.display()), SOURCES)
 }
 
-fn read_folder(host: &Host, path: &Path, report: &mut Report) -> Result<Vec<Sourced>> {
+fn read_folder(host: &Host, author: &Author, path: &Path, report: &mut Report) -> Result<Vec<Sourced>> {
     if !project::is_project(path) {
-        return Err(unknown(path, "has no entities/ or relations/ folder"));
+        let mut steps = transcript::Steps::default();
+        if !steps.read_folder(path, report)? {
+            return Err(unknown(path, "has no entities/ or relations/ folder, and no transcript"));
+        }
+        report.format = TRANSCRIPT;
+        return steps.finish(&host.ready(false)?.view()?, author);
     }
     report.format = "markdown project";
     let mut things = project::read(path, report)?;
@@ -143,9 +151,21 @@ fn read_folder(host: &Host, path: &Path, report: &mut Report) -> Result<Vec<Sour
     Ok(things)
 }
 
-fn read_file(host: &Host, path: &Path, options: &Options, report: &mut Report) -> Result<Vec<Sourced>> {
+fn read_file(
+    host: &Host,
+    author: &Author,
+    path: &Path,
+    options: &Options,
+    report: &mut Report,
+) -> Result<Vec<Sourced>> {
     let (name, unreadable) =
         (path.display().to_string(), |fault: &Fault| unknown(path, &format!("cannot be read: {fault}")));
+    let mut steps = transcript::Steps::default();
+    let leniently = transcript::is_named_like_one(path).then(|| transcript::text(path).ok()).flatten();
+    if leniently.is_some_and(|text| transcript::is_one(&text) && steps.read(&name, &records::parse(&text), report)) {
+        report.format = TRANSCRIPT;
+        return steps.finish(&host.ready(false)?.view()?, author);
+    }
     let (text, warning) = project::read_text(path, MAX_IMPORT_BYTES).map_err(|fault| unreadable(&fault))?;
     warning.into_iter().for_each(|warning| report.warn(&name, warning));
     let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };

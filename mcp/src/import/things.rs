@@ -15,6 +15,8 @@ pub(crate) struct Sourced {
     pub(crate) file: String,
     pub(crate) line: Option<usize>,
     pub(crate) thing: Thing,
+    /// Who it is from, if not the importer.
+    pub(crate) author: Option<Author>,
 }
 
 enum Fate {
@@ -39,7 +41,7 @@ pub(super) fn commit(
         let (fates, problems) = host.write(store, author, None, |view, batch| {
             let fates = chunk.iter().map(|sourced| match decide(view, &sourced.thing) {
                 Ok((fate, event)) => {
-                    batch.extend(event);
+                    event.map(|event| batch.push_as(sourced.author.as_ref().unwrap_or(author), event));
                     Ok(fate)
                 }
                 Err(error @ Error::Invalid(_)) => Ok(Fate::Refused(error)),
@@ -48,7 +50,7 @@ pub(super) fn commit(
             fates.collect::<Result<Vec<_>>>()
         })?;
         report.problems.extend(problems);
-        for (fate, Sourced { file, line, thing }) in fates.into_iter().zip(chunk) {
+        for (fate, Sourced { file, line, thing, .. }) in fates.into_iter().zip(chunk) {
             match fate {
                 // The counts are of entities, relations and messages.
                 Fate::Added | Fate::Changed if matches!(thing, Thing::Schema(_)) => {

@@ -10,6 +10,7 @@ mod conversations;
 mod dataset;
 mod entities;
 mod feedback;
+mod history;
 mod loose;
 mod lua;
 mod memory;
@@ -44,7 +45,7 @@ pub fn describe(view: &View<'_>, found: &Found<Thing>) -> Result<Value> {
 
 pub(crate) fn all() -> Vec<Tool> {
     let graph = [entities::tools, relations::tools, tracing::tools, analyses::tools, schema::tools, project::tools];
-    let others = [resources::tools, prompts::tools, lua::tools, notes::tools, writeback::tools];
+    let others = [resources::tools, prompts::tools, lua::tools, notes::tools, writeback::tools, history::tools];
     let agent = [agent::tools, dataset::tools, conversations::tools, memory::tools, feedback::tools, research::tools];
     graph.into_iter().chain(others).chain(agent).flat_map(|tools| tools()).collect()
 }

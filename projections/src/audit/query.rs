@@ -1,8 +1,14 @@
 //! Picking records by intersecting the audit's lists. No event is read until a record is loaded.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+
 use super::{Op, Record, State};
+use crate::event::Kind;
+use crate::runs::Step;
 use crate::version::up_to;
-use crate::{Author, Channel, Key, Result, Seq, View};
+use crate::{Author, Channel, Key, Result, RunId, Seq, Subject, View};
 
 /// Which records are wanted. All the conditions that are set must hold.
 #[derive(Debug, Clone, Default)]
@@ -45,7 +51,7 @@ impl Query {
 
 /// The seqs of the records that match, in order, up to the view's position.
 pub fn select(view: &View<'_>, query: &Query) -> Result<Vec<Seq>> {
-    let names = query.subject.as_ref().map(|id| names(view, id)).transpose()?;
+    let names = query.subject.as_ref().map(|id| names(view, Key::readings(id))).transpose()?;
     let state = view.projection::<State>()?;
     let in_range = |seqs| {
         let seqs = up_to(seqs, view.position());
@@ -80,11 +86,50 @@ pub fn writes_since(view: &View<'_>, since: Seq) -> Result<Vec<Record>> {
     Ok(records)
 }
 
-/// Each key that `id` may mean or was renamed from, with the last seq at which it did.
-fn names(view: &View<'_>, id: &str) -> Result<Vec<(Key, Seq)>> {
+/// For each run that was served `key` after `from`, under that name or an earlier one, the first step in which it was.
+pub(crate) fn first_reads(view: &View<'_>, key: &Key, from: Seq) -> Result<IndexMap<RunId, Seq>> {
+    let (names, mut firsts) = (names(view, [key.clone()])?, IndexMap::new());
+    let state = view.projection::<State>()?;
+    let reads = state.by_op.get(&Op::Read).map_or(&[][..], Vec::as_slice);
+    for seq in merged(names.iter().filter_map(|(key, last)| Some(up_to(state.by_key.get(key)?, *last)))) {
+        // A script that failed counts as a refused write, and may have been shown things all the same.
+        if seq > from
+            && (reads.binary_search(&seq).is_ok()
+                || (view.header(seq)?.kind == Kind::Step as u16 && view.load::<Step>(seq)?.served.contains(key)))
+        {
+            state
+                .by_context
+                .get(&view.header(seq)?.context)
+                .map(|(author, _)| *firsts.entry(author.run.clone()).or_insert(seq));
+        }
+    }
+    Ok(firsts)
+}
+
+/// The context events of an agent, each with its run.
+pub(crate) fn contexts_of(view: &View<'_>, agent: &str) -> Result<BTreeMap<Seq, RunId>> {
+    let state = view.projection::<State>()?;
+    let own = state
+        .by_context
+        .range(..=view.position())
+        .filter(|(_, (author, _))| author.principal.agent.as_deref() == Some(agent));
+    Ok(own.map(|(seq, (author, _))| (*seq, author.run.clone())).collect())
+}
+
+pub(crate) fn agents(view: &View<'_>) -> Result<BTreeSet<String>> {
+    Ok(view
+        .projection::<State>()?
+        .by_context
+        .range(..=view.position())
+        .filter_map(|(_, (author, _))| author.principal.agent.clone())
+        .collect())
+}
+
+/// Each of `keys`, and each that one was renamed from, with the last seq at which it did.
+fn names(view: &View<'_>, keys: impl IntoIterator<Item = Key>) -> Result<Vec<(Key, Seq)>> {
     let mut names = Vec::new();
-    for key in Key::readings(id) {
-        let lineage = view.lineage(&key)?;
+    for key in keys {
+        let lineage = if key.subject() == Subject::Entity { view.lineage(&key)? } else { Vec::new() };
         names.extend(
             lineage.windows(2).filter(|pair| pair[0].0 != pair[1].0).map(|pair| (pair[0].0.clone(), pair[1].1)),
         );

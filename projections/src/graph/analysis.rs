@@ -13,7 +13,9 @@ use crate::{Result, View};
 pub fn orphans(view: &View<'_>, r#type: Option<&str>) -> Result<Vec<Listed>> {
     let wanted = r#type.map(|name| query::type_named(view, name)).transpose()?;
     let (state, position) = (view.projection::<State>()?, view.position());
-    let alone = state.degrees(None, position).filter(|(_, r#type, _, degree)| *degree == [0, 0] && wanted.as_ref().is_none_or(|it| it == r#type));
+    let alone = state
+        .degrees(None, position)
+        .filter(|(_, r#type, _, degree)| *degree == [0, 0] && wanted.as_ref().is_none_or(|it| it == r#type));
     let mut orphans: Vec<_> = alone.map(|(id, _, seq, _)| Listed { id: id.clone(), seq }).collect();
     orphans.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(orphans)
@@ -42,7 +44,9 @@ pub fn cardinality(view: &View<'_>, model: &Metamodel) -> Result<Vec<Breach>> {
         ] {
             let degrees = (least.is_some() || most.is_some()).then(|| state.degrees(Some(name), position));
             let mut found = Vec::new();
-            for (id, .., degree) in degrees.into_iter().flatten().filter(|(_, own, ..)| types.iter().any(|name| name == own)) {
+            for (id, .., degree) in
+                degrees.into_iter().flatten().filter(|(_, own, ..)| types.iter().any(|name| name == own))
+            {
                 let has = degree[usize::from(incoming)];
                 let (bound, limit) = match (least, most) {
                     (Some(least), _) if has < least => ("at least", least),

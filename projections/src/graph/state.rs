@@ -184,8 +184,13 @@ impl State {
     }
 
     /// Like [`State::entities`], with how many edges of one type, or of any, leave each and arrive at it.
-    pub(super) fn degrees(&self, relation: Option<&str>, position: Seq) -> impl Iterator<Item = (&EntityId, &str, Seq, [usize; 2])> {
-        let (wanted, mut degrees) = (relation.map(|name| self.types.get_index_of(name)), vec![[0; 2]; self.graph.node_count()]);
+    pub(super) fn degrees(
+        &self,
+        relation: Option<&str>,
+        position: Seq,
+    ) -> impl Iterator<Item = (&EntityId, &str, Seq, [usize; 2])> {
+        let (wanted, mut degrees) =
+            (relation.map(|name| self.types.get_index_of(name)), vec![[0; 2]; self.graph.node_count()]);
         for edge in self.graph.raw_edges().iter().filter(|edge| edge.weight.versions.at(position).is_some()) {
             if wanted.is_none_or(|wanted| wanted == Some(edge.weight.r#type as usize)) {
                 degrees[edge.source().index()][0] += 1;

@@ -4,9 +4,11 @@ mod event;
 mod inquiry;
 mod query;
 mod state;
+mod transcript;
 
 pub use event::{Effect, Outcome, Part, Step};
 pub use inquiry::{Inquiry, Status};
-pub(crate) use query::step_seq;
 pub use query::{Run, count, list, run, step};
+pub(crate) use query::{origin, step_of, step_seq, writes_between, writes_of_agent};
 pub(crate) use state::State;
+pub use transcript::{Role, Transcribed};

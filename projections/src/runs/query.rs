@@ -1,10 +1,17 @@
 //! Reading runs from a view.
 
+use std::collections::BTreeSet;
+
 use super::state::Events;
-use super::{State, Step};
-use crate::text::{count as counted, did_you_mean, quote};
+use super::{Part, Role, State, Step, Transcribed};
+use crate::event::Kind;
+use crate::text::{clip, count as counted, did_you_mean, quote};
+use crate::thing::Changeable;
 use crate::version::up_to;
-use crate::{Error, Micros, Principal, Result, RunId, Seq, View};
+use crate::{Error, Micros, Principal, Result, RunId, Seq, View, audit};
+
+/// How much of a prompt is given as the origin of a write.
+const PROMPT_CHARS: usize = 1000;
 
 /// A run, as far as it had got.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,8 +46,8 @@ impl Events {
         Ok(Some(Run {
             id: id.clone(),
             principal: view.author_of(first)?.principal,
-            started: view.time_of(first)?,
-            ended: view.time_of(last)?,
+            started: own_time(view, first)?,
+            ended: own_time(view, last)?,
             steps: up_to(&self.steps, view.position()).to_vec(),
             writes: up_to(&self.writes, view.position()).to_vec(),
         }))
@@ -73,7 +80,71 @@ pub fn run(view: &View<'_>, id: &str) -> Result<Run> {
 
 /// The step at `seq`.
 pub fn step(view: &View<'_>, seq: Seq) -> Result<Step> {
-    view.load(seq)
+    match transcribed(view, seq)? {
+        Some(step) => Ok(step.step(view.time_of(seq)?)),
+        None => view.load(seq),
+    }
+}
+
+/// The latest version of the transcript's step at `seq`, if it is one.
+fn transcribed(view: &View<'_>, seq: Seq) -> Result<Option<Transcribed>> {
+    if view.header(seq)?.kind != Kind::Run as u16 {
+        return Ok(None);
+    }
+    let first: Transcribed = view.found(seq)?.thing;
+    Ok(Some(view.optional(&first.key())?.unwrap_or(first)))
+}
+
+fn own_time(view: &View<'_>, seq: Seq) -> Result<Micros> {
+    transcribed(view, seq)?.and_then(|step| step.time).map_or_else(|| view.time_of(seq), Ok)
+}
+
+/// The number and the seq of the step that the event at `seq` is, or was committed with.
+pub(crate) fn step_of(view: &View<'_>, seq: Seq) -> Result<Option<(usize, Seq)>> {
+    let (context, end, state) = (view.header(seq)?.context, view.commit_end(seq)?, view.projection::<State>()?);
+    let steps = state.contexts.get(&context).map_or(&[][..], |run| &state.runs[*run].steps);
+    let at = steps.partition_point(|step| *step < seq);
+    Ok(steps.get(at).filter(|step| **step <= end).map(|step| (at + 1, *step)))
+}
+
+/// The run and the step of a transcript that called for the step at `seq`, and the last prompt before that.
+pub(crate) fn origin(view: &View<'_>, seq: Seq) -> Result<Option<(RunId, usize, Option<String>)>> {
+    if view.projection::<State>()?.origins.is_empty() {
+        return Ok(None);
+    }
+    let called = match step(view, seq)?.part {
+        Part::Child(start) | Part::End(start) => start,
+        _ => seq,
+    };
+    let linked =
+        view.projection::<State>()?.origins.get(&called).filter(|(linked, _)| *linked <= view.position()).cloned();
+    let Some(first) = linked.map(|(_, key)| view.changes(&key)).transpose()?.and_then(|seqs| seqs.first().copied())
+    else {
+        return Ok(None);
+    };
+    let run = run(view, view.author_of(first)?.run.as_str())?;
+    let earlier = up_to(&run.steps, first);
+    let mut prompts =
+        earlier.iter().rev().filter_map(|seq| transcribed(view, *seq).ok()?.filter(|it| it.role == Role::Prompt)?.text);
+    Ok(Some((run.id, earlier.len(), prompts.next().map(|text| clip(&text, PROMPT_CHARS).into()))))
+}
+
+/// The versions that a run wrote after `after`, up to `last`.
+pub(crate) fn writes_between(view: &View<'_>, id: &RunId, after: Seq, last: Seq) -> Result<Vec<Seq>> {
+    let state = view.projection::<State>()?;
+    let writes = state.runs.get(id).map_or(&[][..], |events| up_to(&events.writes, last));
+    Ok(writes[up_to(writes, after).len()..].to_vec())
+}
+
+/// The versions that an agent wrote from `since` on, in any run. `None` if there has never been such an agent.
+pub(crate) fn writes_of_agent(view: &View<'_>, agent: &str, since: Seq) -> Result<Option<Vec<Seq>>> {
+    let (contexts, mut writes) = (audit::contexts_of(view, agent)?, Vec::new());
+    for run in contexts.values().collect::<BTreeSet<_>>() {
+        for seq in writes_between(view, run, since.previous(), view.position())? {
+            writes.extend(contexts.contains_key(&view.header(seq)?.context).then_some(seq));
+        }
+    }
+    Ok((!contexts.is_empty()).then_some(writes))
 }
 
 /// The seq of a run's step, counted from 1. Step 0 is the moment before the run began.

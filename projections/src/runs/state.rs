@@ -1,20 +1,24 @@
-//! The fold of runs: which steps and versions belong to which. It decodes context events and nothing else.
+//! The fold of runs: which steps and versions belong to which. It decodes context events and transcripts, and nothing else.
 
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::Transcribed;
 use crate::event::{Kind, Stored};
 use crate::store::{Projection, Slot, Slots};
-use crate::{Author, Result, RunId, Seq};
+use crate::thing::Changeable;
+use crate::{Author, Change, Key, Result, RunId, Seq, Version};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct State {
     /// In the order in which they began.
     pub(super) runs: IndexMap<RunId, Events>,
     /// The place in `runs` of each context event's run.
-    contexts: BTreeMap<Seq, usize>,
+    pub(super) contexts: BTreeMap<Seq, usize>,
+    /// For each step that a transcript has too, the event that links them and the transcript's step.
+    pub(super) origins: BTreeMap<Seq, (Seq, Key)>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -35,6 +39,12 @@ impl Projection for State {
                 run.or_default();
             }
             (Some(Kind::Step), Some(&run)) => self.runs[run].steps.push(seq),
+            (Some(Kind::Run), Some(&run)) => {
+                let version: Version<Transcribed> = event.decode()?;
+                self.runs[run].steps.extend((version.change == Change::Created).then_some(seq));
+                version.thing.served_by.map(|step| self.origins.entry(step).or_insert((seq, version.thing.key())));
+            }
+            (Some(Kind::Inquiry), _) => {}
             (Some(_), Some(&run)) => self.runs[run].writes.push(seq),
             _ => {}
         }

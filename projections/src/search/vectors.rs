@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use parking_lot::RwLock;
@@ -53,11 +53,11 @@ impl Vector {
 }
 
 #[derive(Default)]
-pub(crate) struct Vectors(RwLock<Loaded>);
+pub(crate) struct Vectors(RwLock<Loaded>, Option<PathBuf>);
 
 #[derive(Default)]
 struct Loaded {
-    /// The model and the last removal, which name the file.
+    /// The model and the last removal. When either changes, all is read again.
     name: String,
     file: Option<PathBuf>,
     /// How much of the file has been read.
@@ -68,10 +68,10 @@ struct Loaded {
 }
 
 impl Loaded {
-    fn catch_up(&mut self, view: &View<'_>, embedder: &dyn Embedder) {
+    fn catch_up(&mut self, view: &View<'_>, embedder: &dyn Embedder, cache: Option<&Path>) {
         let name = format!("{}-{}", embedder.id(), view.removal());
         if self.name != name {
-            let file = view.store().cache().map(|cache| cache.join("vectors").join(&name));
+            let file = cache.map(|cache| cache.join("vectors").join(embedder.id()));
             *self = Self { name, file, ..Self::default() };
         }
         self.file.clone().and_then(|path| self.read_on(&mut File::open(path).ok()?).ok());
@@ -127,6 +127,11 @@ impl Loaded {
 }
 
 impl Vectors {
+    /// Kept in the cache of another store.
+    pub(crate) fn sharing(cache: Option<&Path>) -> Self {
+        Self(RwLock::default(), cache.map(Path::to_owned))
+    }
+
     /// Embeds those of `documents` that lack vectors, the last of them first, until `deadline`. Each is a version's seq
     /// and the digest of its passages. Gives how many still lack them.
     pub(super) fn fill(
@@ -136,7 +141,7 @@ impl Vectors {
         documents: &[(Seq, u64)],
         deadline: Option<Instant>,
     ) -> Result<usize> {
-        self.0.write().catch_up(view, embedder);
+        self.0.write().catch_up(view, embedder, self.1.as_deref().or(view.store().cache()));
         let lacks = |loaded: &Loaded, digest: &u64| *digest != 0 && !loaded.passages.contains_key(digest);
         let mut missing: Vec<_> = {
             let loaded = self.0.read();

@@ -22,7 +22,7 @@ pub use batch::Batch;
 pub(crate) use checkpoint::Stamp;
 pub(crate) use ledger::{Keeper, Ledger};
 pub(crate) use projection::{Projection, Slot, Slots};
-pub(crate) use shelf::{ConversationShelf, DatasetShelf, MemoryShelf};
+pub(crate) use shelf::{ConversationShelf, DatasetShelf, MemoryShelf, TranscriptShelf};
 pub use view::View;
 
 use crate::limits::{FILL_EVENTS, REMEMBERED_AUTHORS};
@@ -71,6 +71,12 @@ impl Store {
         let ((slots, index, vectors, dataset, schemas, contexts), cache) =
             (Default::default(), Some(folder.join("cache")));
         Self { folder: folder.into(), log, slots, index, vectors, dataset, schemas, contexts, cache, scratch: None }
+    }
+
+    /// The same store, sharing the embeddings that `other` has cached.
+    #[must_use]
+    pub fn with_vectors_of(self, other: &Self) -> Self {
+        Self { vectors: search::Vectors::sharing(other.cache()), ..self }
     }
 
     /// Whether it is one that [`Store::scratch`] made.

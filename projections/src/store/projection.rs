@@ -59,6 +59,7 @@ slots! {
     notes: notes::State,
     dataset: super::DatasetShelf,
     memory: super::MemoryShelf,
+    transcripts: super::TranscriptShelf,
     conversations: super::ConversationShelf,
     graph: graph::State,
 }

@@ -55,4 +55,5 @@ shelves! {
     0 DatasetShelf in dataset: Message Party Source;
     1 MemoryShelf in memory: Memory MemoryEntry Setting Review;
     2 ConversationShelf in conversations: Conversation Turn Feedback Inquiry;
+    3 TranscriptShelf in transcripts: Run;
 }

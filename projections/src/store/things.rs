@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use super::{ConversationShelf, DatasetShelf, Keeper, MemoryShelf};
+use super::{ConversationShelf, DatasetShelf, Keeper, MemoryShelf, TranscriptShelf};
 use crate::thing::Changeable;
 use crate::{
     Change, Error, Event, Found, Key, Result, Seq, Subject, Thing, Version, View, event, graph, notes, rfc3339, text,
@@ -21,6 +21,7 @@ impl View<'_> {
             Subject::Memory | Subject::MemoryEntry | Subject::Setting | Subject::Review => {
                 ask(&self.projection::<MemoryShelf>()?.ledger)
             }
+            Subject::Run => ask(&self.projection::<TranscriptShelf>()?.ledger),
             Subject::Feedback | Subject::Conversation | Subject::Turn | Subject::Inquiry => {
                 ask(&self.projection::<ConversationShelf>()?.ledger)
             }
@@ -35,6 +36,11 @@ impl View<'_> {
     /// The seqs of all the events that touched `key`, oldest first.
     pub fn changes(&self, key: &Key) -> Result<Vec<Seq>> {
         self.keeper(key.subject(), |keeper| keeper.changes(key, self.position()).unwrap_or_default())
+    }
+
+    /// The last event before `seq` that touched `key`.
+    pub(crate) fn change_before(&self, key: &Key, seq: Seq) -> Result<Option<Seq>> {
+        self.keeper(key.subject(), |keeper| keeper.last_change(key, seq.previous()).map(|(seq, _)| seq))
     }
 
     /// Like [`View::changes`], but going back through each rename to the earlier ids of the same entity.

@@ -5,12 +5,14 @@
 
 mod append;
 mod driver;
+mod forensics;
 mod locomo;
 mod measure;
 mod project;
 mod recall;
 mod replay;
 mod sqlite;
+mod workload;
 
 use anyhow::{Result, bail};
 
@@ -22,6 +24,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("project", project::run),
     ("recall", recall::run),
     ("locomo", locomo::run),
+    ("forensics", forensics::run),
 ];
 
 fn main() -> Result<()> {

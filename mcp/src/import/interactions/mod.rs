@@ -117,10 +117,13 @@ impl File {
             }
         }
         if messages.iter().all(|(message, _)| message.content.is_empty()) {
-            report.warn(path, Fault::new("no record has any text; it is read from a key such as text, content or message"));
+            report.warn(
+                path,
+                Fault::new("no record has any text; it is read from a key such as text, content or message"),
+            );
         }
         let (additions, mut renamed) = (dataset::additions(view, &messages)?, 0);
-        let sourced = |line, thing| Sourced { file: path.into(), line, thing };
+        let sourced = |line, thing| Sourced { file: path.into(), line, thing, author: None };
         let mut things: Vec<_> =
             people.by_id.into_values().map(Thing::from).chain([source.into()]).map(|it| sourced(None, it)).collect();
         for (((mut message, _), addition), at) in messages.into_iter().zip(additions).zip(places) {

@@ -1,9 +1,13 @@
 //! Replay: each read of a run is computed again, at its recorded position and clock, and compared with what was served.
 //! It writes nothing and calls no language model.
 
+mod without;
+
 use relive_projections::runs::{self, Effect, Outcome, Part, Run, Step};
 use relive_projections::{Result, Seq, View};
 use serde::Serialize;
+
+pub use without::without;
 
 use crate::{Host, Reply, Tool, agent, catalogue};
 

@@ -1,0 +1,229 @@
+//! The transcripts that coding agents keep, as runs. They grow while a session runs and follow no stable format, so a line
+//! that cannot be understood is reported and passed over.
+
+mod claude;
+mod codex;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use relive_projections::runs::{self, Role, Transcribed};
+use relive_projections::text::{Fault, clip, count, depth, quote};
+use relive_projections::{Author, Error, Micros, Principal, Result, RunId, Seq, Subject, Thing, View};
+use serde_json::Value;
+
+use super::records::Records;
+use super::{Report, Sourced, records};
+use crate::limits::{MAX_IMPORT_BYTES, MAX_TRANSCRIBED_CHARS};
+use crate::{Tool, project};
+
+/// How many records, from the start, are looked at to tell whose transcript a file is.
+const SNIFFED: usize = 200;
+
+/// The steps of all the files that have been read, each once.
+#[derive(Default)]
+pub(super) struct Steps {
+    /// Each with its file and its agent.
+    all: IndexMap<String, (Transcribed, String, &'static str)>,
+    /// The file and the agent that are being read.
+    reading: (String, &'static str),
+}
+
+/// A line that no reader knows, by what it calls itself.
+struct Unknown(String);
+
+impl Steps {
+    fn add(&mut self, id: String, run: &str, role: Role, time: &Value) -> &mut Transcribed {
+        let mut step = Transcribed::default();
+        (step.id, step.run, step.role) = (id.clone(), run.into(), role);
+        step.time = time
+            .as_str()
+            .and_then(|text| text.parse::<jiff::Timestamp>().ok())
+            .map(|time| Micros(time.as_microsecond()));
+        &mut self.all.entry(id).or_insert((step, self.reading.0.clone(), self.reading.1)).0
+    }
+
+    fn say(&mut self, id: String, run: &str, role: Role, time: &Value, text: &str) {
+        if !text.trim().is_empty() {
+            self.add(id, run, role, time).text = Some(kept(text));
+        }
+    }
+
+    fn call(&mut self, id: String, run: &str, time: &Value, tool: &Value, input: Value) {
+        let step = self.add(id, run, Role::Call, time);
+        let fits = depth(&input) < 32 && input.to_string().len() <= 4 * MAX_TRANSCRIBED_CHARS;
+        step.tool = tool.as_str().filter(|name| !name.is_empty()).unwrap_or("unknown").into();
+        step.input = if fits { input } else { kept(&input.to_string()).into() };
+    }
+
+    /// A result whose call is in no file still counts as a step.
+    fn answer(&mut self, id: String, run: &str, time: &Value, output: &Value, failed: bool) {
+        let step = self.add(id, run, Role::Call, time);
+        (step.text, step.failed) = (Some(kept(&text_of(output))), failed);
+        if step.tool.is_empty() {
+            step.tool = "unknown".into();
+        }
+    }
+
+    /// Says whether the records are a transcript.
+    pub(super) fn read(&mut self, file: &str, records: &Records, report: &mut Report) -> bool {
+        let sound = || records.iter().filter_map(|(line, record)| Some((*line, record.as_ref().ok()?)));
+        let unknown = match () {
+            () if sound().take(SNIFFED).any(|(_, record)| codex::is_ours(record)) => {
+                self.reading = (file.into(), "codex");
+                codex::read(self, sound())
+            }
+            () if sound().take(SNIFFED).any(|(_, record)| claude::is_ours(record)) => {
+                self.reading = (file.into(), "claude-code");
+                sound().filter_map(|(line, record)| Some((line, claude::read(self, record).err()?))).collect()
+            }
+            () => return false,
+        };
+        records
+            .iter()
+            .filter_map(|(_, record)| record.as_ref().err())
+            .for_each(|fault| report.skip(file, fault.clone()));
+        let mut kinds = BTreeMap::<_, Vec<_>>::new();
+        unknown.into_iter().for_each(|(line, Unknown(kind))| kinds.entry(kind).or_default().push(line));
+        for (kind, lines) in kinds {
+            report.skip(
+                file,
+                Fault::at(lines[0], format!("{} of the unknown kind {}", count(lines.len(), "line"), quote(&kind))),
+            );
+            report.skipped += lines.len() - 1;
+        }
+        true
+    }
+
+    /// Reads every transcript under a folder. Says whether there were any.
+    pub(super) fn read_folder(&mut self, folder: &Path, report: &mut Report) -> Result<bool> {
+        let (mut files, mut found) = (Vec::new(), false);
+        list(folder, &mut files).map_err(Error::io("list", folder))?;
+        // A session that was resumed copies the steps of the one before, which should stay with that.
+        files.sort_by_cached_key(|path| (path.metadata().and_then(|it| it.modified()).ok(), path.clone()));
+        for path in files {
+            let name = path.display().to_string();
+            match text(&path).map(|text| self.read(&name, &records::parse(&text), report)) {
+                Ok(true) => found = true,
+                Ok(false) => report.skip(&name, Fault::new("it is no transcript of Claude Code or Codex")),
+                Err(fault) => report.skip(&name, fault),
+            }
+        }
+        Ok(found)
+    }
+
+    /// Each step, with its link to the step that served it, and as it was first imported where that says more.
+    pub(super) fn finish(mut self, view: &View<'_>, importer: &Author) -> Result<Vec<Sourced>> {
+        for (step, ..) in self.all.values_mut() {
+            if let Some(Thing::Run(known)) = view.get(&Subject::Run.key(&step.id))?.map(|found| found.thing) {
+                let (text, failed) = if known.text.is_some() {
+                    (known.text.clone(), known.failed)
+                } else {
+                    (step.text.take(), step.failed)
+                };
+                *step = known;
+                (step.text, step.failed) = (text, failed);
+            }
+        }
+        self.link(view)?;
+        let mut steps = Vec::new();
+        for (step, file, agent) in self.all.into_values() {
+            let principal = Principal::new(&importer.principal.user, importer.principal.tool, Some(agent))?;
+            let author = Some(Author::new(principal, RunId::new(clip(&step.run, 200))?));
+            steps.push(Sourced { file, line: None, thing: step.into(), author });
+        }
+        Ok(steps)
+    }
+
+    /// Pairs each call to one of relive's tools with a step that had the same arguments: one with the same result if there
+    /// is any, and of those the nearest in time.
+    fn link(&mut self, view: &View<'_>) -> Result<()> {
+        let signature = |tool: &str, arguments: &Value| {
+            let mut arguments = arguments.clone();
+            crate::agent::take_secrets(&mut arguments);
+            arguments.sort_all_objects();
+            format!("{tool}{arguments}")
+        };
+        let mut taken: HashSet<_> = self.all.values().filter_map(|(step, ..)| step.served_by).collect();
+        let calls = self.all.values_mut().map(|it| &mut it.0).filter(|step| step.served_by.is_none());
+        let ours = |name: &str| Tool::named(name.rsplit("__").next()?.rsplit(['.', '/']).next()?).map(|tool| tool.name);
+        let calls: Vec<_> = calls.filter_map(|step| Some((signature(ours(&step.tool)?, &step.input), step))).collect();
+        let mut served: HashMap<_, Vec<(Seq, runs::Step)>> =
+            calls.iter().map(|(signature, _)| (signature.clone(), Vec::new())).collect();
+        for seq in if calls.is_empty() { Vec::new() } else { runs::list(view)? }.into_iter().flat_map(|run| run.steps) {
+            let step = runs::step(view, seq)?;
+            let same =
+                served.get_mut(&signature(&step.tool, &step.arguments)).filter(|_| !step.facts.contains_key("role"));
+            same.into_iter().for_each(|same| same.push((seq, step.clone())));
+        }
+        for (signature, call) in calls {
+            let distance = |(seq, step): &&(Seq, runs::Step)| {
+                let differs = call.text.as_ref().is_some_and(|text| !text.contains(step.result.text()));
+                (differs, call.time.map(|time| time.0.abs_diff(step.clock.0)), *seq)
+            };
+            call.served_by = served[&signature]
+                .iter()
+                .filter(|(seq, _)| !taken.contains(seq))
+                .min_by_key(distance)
+                .map(|(seq, _)| *seq);
+            taken.extend(call.served_by);
+        }
+        Ok(())
+    }
+}
+
+fn kept(text: &str) -> String {
+    match clip(text, MAX_TRANSCRIBED_CHARS) {
+        start if start.len() < text.len() => {
+            format!("{start}\n[{} more bytes are in the transcript]", text.len() - start.len())
+        }
+        whole => whole.into(),
+    }
+}
+
+/// The text of a string, or of a list of blocks.
+fn text_of(content: &Value) -> String {
+    let block = |block: &Value| {
+        block["text"].as_str().map_or_else(|| format!("[{}]", block["type"].as_str().unwrap_or("data")), str::to_owned)
+    };
+    match content {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(blocks) => blocks.iter().map(block).collect::<Vec<_>>().join("\n"),
+        other => other.to_string(),
+    }
+}
+
+/// Tells without parsing all of a large file of another kind.
+pub(super) fn is_one(text: &str) -> bool {
+    let mut records = text.lines().take(SNIFFED).filter_map(|line| serde_json::from_str(line).ok());
+    records.any(|record| codex::is_ours(&record) || claude::is_ours(&record))
+}
+
+pub(super) fn is_named_like_one(path: &Path) -> bool {
+    [".jsonl", ".jsonl.zst"].iter().any(|end| path.to_string_lossy().ends_with(end))
+}
+
+fn list(folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
+    for entry in std::fs::read_dir(folder)? {
+        match entry? {
+            entry if entry.file_type()?.is_dir() => list(&entry.path(), files)?,
+            entry => files.extend(Some(entry.path()).filter(|path| is_named_like_one(path))),
+        }
+    }
+    Ok(())
+}
+
+/// A transcript's text. A line that is still being written may end inside a character.
+pub(super) fn text(path: &Path) -> Result<String, Fault> {
+    let mut bytes = project::read_bytes(path, MAX_IMPORT_BYTES)?;
+    if path.extension().is_some_and(|end| end == "zst") {
+        let unpacked = zstd::Decoder::new(&bytes[..])
+            .and_then(|it| BufReader::new(it.take(MAX_IMPORT_BYTES)).split(b'\n').collect::<io::Result<Vec<_>>>());
+        bytes = unpacked.map_err(|cause| Fault::new(format!("it cannot be unpacked: {cause}")))?.join(&b'\n');
+    }
+    let decoded = relive_projections::text::decode(&bytes).ok().filter(|(_, guessed)| guessed.is_none());
+    Ok(decoded.map_or_else(|| String::from_utf8_lossy(&bytes), |(text, _)| text).into_owned())
+}

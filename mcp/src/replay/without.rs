@@ -1,0 +1,100 @@
+//! Replay as if another run had been reverted: which answers would have differed?
+//!
+//! The state that each read saw is copied into a throwaway store, and the read is computed there twice, without and with
+//! the revert. The two differ in nothing else, and the real store is never written.
+
+use std::collections::BTreeSet;
+
+use relive_projections::history::{self, Selection};
+use relive_projections::runs::{self, Effect, Outcome, Run, Step};
+use relive_projections::{Author, Error, Event, Key, Result, Seq, Store, Subject, View};
+
+use super::{Replayed, Verdict};
+use crate::limits::IMPORT_COMMIT_THINGS;
+use crate::{Host, Set, Tool, catalogue};
+
+struct Copy {
+    store: Store,
+    author: Author,
+    /// The position that it holds, apart from the things that are `stale`.
+    position: Option<Seq>,
+    stale: BTreeSet<Key>,
+}
+
+impl Copy {
+    /// Makes it hold what `view` holds.
+    fn follow(&mut self, head: &View<'_>, view: &View<'_>) -> Result<()> {
+        let mut changed = match self.position.replace(view.position()) {
+            Some(held) => head.at(held.max(view.position()))?.changed_since(held.min(view.position()))?,
+            None => Subject::ALL.iter().map(|subject| view.live(*subject)).collect::<Result<Vec<_>>>()?.concat(),
+        };
+        changed.sort_by_key(|(_, seq)| *seq);
+        let keys: indexmap::IndexSet<_> =
+            std::mem::take(&mut self.stale).into_iter().chain(changed.into_iter().map(|(key, _)| key)).collect();
+        for keys in Vec::from_iter(keys).chunks(IMPORT_COMMIT_THINGS) {
+            self.store.write(&self.author, |own, batch| {
+                keys.iter().try_for_each(|key| {
+                    view.get(key)?.map_or_else(|| own.remove(key), |it| own.put(it.thing)).map(|it| batch.extend(it))
+                })
+            })?;
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, events: &[Event]) -> Result<()> {
+        self.stale.extend(
+            events.iter().filter_map(|event| if let Event::Version(it) = event { Some(it.thing.key()) } else { None }),
+        );
+        self.store
+            .write(&self.author, |_, batch| {
+                Ok::<_, Error>(events.iter().map(|event| batch.push(event.clone())).count())
+            })
+            .map(drop)
+    }
+
+    fn answer(&self, host: &Host, tool: &Tool, step: &Step) -> Result<Option<String>> {
+        Ok(catalogue::recompute(host, self.store.view()?, tool, step)?.map(|reply| reply.text))
+    }
+}
+
+/// Replays `run` with the writes of `other` undone, as far as they can be without conflict. A step that would have had
+/// another answer ends `diverged`.
+pub fn without(
+    host: &Host,
+    view: &View<'_>,
+    run: &Run,
+    other: &Run,
+    progress: &mut dyn FnMut(u64, u64),
+) -> Result<Vec<Replayed>> {
+    let store = Store::scratch()?.with_vectors_of(view.store());
+    let mut copy = Copy { store, author: Author::local("relive", "replay")?, position: None, stale: BTreeSet::new() };
+    let mut steps = super::run(host, view, run, &mut |_, _| ())?;
+    for (number, replayed) in
+        (1..).zip(&mut steps).filter(|(_, it)| it.verdict == Verdict::Matched && it.step.effect == Effect::Read)
+    {
+        progress(number, run.steps.len() as u64);
+        let mut step = runs::step(view, replayed.seq)?;
+        let then = catalogue::position_read(&view.at(step.at)?, &mut step);
+        let tool = Tool::named(&step.tool)
+            .filter(|tool| tool.set != Set::History && other.writes.first() <= Some(&then.position()));
+        let Some(tool) = tool.filter(|_| !other.writes.is_empty()) else { continue };
+        copy.follow(view, &then)?;
+        let with = copy.answer(host, tool, &step)?;
+        copy.apply(&history::plan(&then, &Selection::Run(other.id.to_string()))?.events)?;
+        if let Some(without) = copy.answer(host, tool, &step)?.filter(|without| with.as_ref() != Some(without)) {
+            (replayed.verdict, replayed.recomputed) = (Verdict::Diverged, Some(with_real_seqs(&without, &step.result)));
+        }
+    }
+    Ok(steps)
+}
+
+/// The copy has seqs of its own, which would be the first difference that a reader sees.
+fn with_real_seqs(answer: &str, served: &Outcome) -> String {
+    let is_seq = |line: &&str| line.trim_start().starts_with("\"seq\":");
+    let mut real = served.text().lines().filter(is_seq);
+    answer
+        .lines()
+        .map(|line| if is_seq(&line) { real.next().unwrap_or(line) } else { line })
+        .collect::<Vec<_>>()
+        .join("\n")
+}

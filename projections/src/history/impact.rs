@@ -1,0 +1,79 @@
+//! The runs that were served a thing, what they wrote afterwards, who was served that, and so on.
+//!
+//! This shows exposure. Whether what a run was shown changed what it wrote, no log can say.
+
+use std::collections::{HashMap, VecDeque};
+
+use serde::Serialize;
+
+use super::Provenance;
+use crate::{Key, Result, RunId, Seq, View, audit, runs};
+
+/// A run that was shown something, and the evidence for that.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Exposure {
+    /// The first step in which it was.
+    #[serde(flatten)]
+    pub by: Provenance,
+    /// That step's tool.
+    pub tool: String,
+    /// What it was shown.
+    pub served: String,
+    /// 1 if that is the thing asked about, 2 if an exposed run wrote it, and so on.
+    pub depth: usize,
+    /// The place in the list of the exposure after which that was written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<usize>,
+    /// The things that it wrote afterwards, each once.
+    pub wrote: Vec<String>,
+}
+
+/// How far a thing has reached.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Impact {
+    /// The thing.
+    pub id: String,
+    /// Nearest first. A run is listed again only if a longer way exposed it earlier, and it wrote in between.
+    pub runs: Vec<Exposure>,
+    /// Whether the depth kept any out.
+    pub goes_deeper: bool,
+}
+
+/// Follows the versions of `key` from the first at or after `since`, for up to `depth` links.
+pub fn impact(view: &View<'_>, key: &Key, since: Seq, depth: usize) -> Result<Impact> {
+    let since = view.lineage(key)?.into_iter().map(|(_, seq)| seq).find(|seq| *seq >= since).unwrap_or(since);
+    let mut impact = Impact { id: key.to_string(), runs: Vec::new(), goes_deeper: false };
+    // From where on each run is known to be exposed, and each thing has been followed.
+    let (mut exposed, mut followed) = (HashMap::<RunId, Seq>::new(), HashMap::<Key, Seq>::new());
+    let mut queue = VecDeque::from([(key.clone(), since, None::<usize>)]);
+    while let Some((key, from, parent)) = queue.pop_front() {
+        if followed.get(&key).is_some_and(|known| *known <= from) {
+            continue;
+        }
+        let level = parent.map_or(1, |at| impact.runs[at].depth + 1);
+        for (run, seq) in audit::first_reads(view, &key, from)? {
+            let known = exposed.get(&run).copied();
+            let writes = runs::writes_between(view, &run, seq, known.unwrap_or(view.position()))?;
+            if known.is_some() && writes.is_empty() {
+                continue;
+            } else if level > depth {
+                impact.goes_deeper = true;
+                continue;
+            }
+            exposed.insert(run, seq);
+            let mut wrote = indexmap::IndexMap::new();
+            for write in writes {
+                let key = view.version(write)?.thing.key();
+                (!key.subject().is_bookkeeping()).then(|| *wrote.entry(key).or_insert(write));
+            }
+            queue.extend(wrote.iter().map(|(key, write)| (key.clone(), *write, Some(impact.runs.len()))));
+            let (by, tool, wrote) =
+                (Provenance::of(view, seq)?, runs::step(view, seq)?.tool, wrote.keys().map(Key::to_string).collect());
+            impact.runs.push(Exposure { by, tool, served: key.to_string(), depth: level, parent, wrote });
+        }
+        followed.insert(key, from);
+    }
+    Ok(impact)
+}

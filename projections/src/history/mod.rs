@@ -1,0 +1,13 @@
+//! Forensics, for things of every subject: what changed, who changed it, who was shown it, and how to undo that.
+
+mod blame;
+mod diff;
+mod impact;
+mod revert;
+mod versions;
+
+pub use blame::{Blame, Blamed, blame};
+pub use diff::{Diff, Difference, Edit, between, of_run};
+pub use impact::{Exposure, Impact, impact};
+pub use revert::{Conflict, Plan, Selection, Undone, plan};
+pub use versions::{Entry, Origin, Provenance, versions};

@@ -1,0 +1,84 @@
+//! A thing's versions, and where each came from.
+
+use serde::Serialize;
+
+use super::diff::{Edit, edits, shown};
+use crate::fields::Fields;
+use crate::{Key, Principal, Result, RunId, Seq, View, rfc3339, runs};
+
+/// The place in an imported transcript from which a call was made.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Origin {
+    /// The transcript's run.
+    pub run: RunId,
+    /// Its step that made the call.
+    pub step: usize,
+    /// The last thing that its agent had been asked.
+    pub prompt: Option<String>,
+}
+
+/// Who wrote an event, when, and in which step.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the others are as in the audit")]
+pub struct Provenance {
+    pub seq: Seq,
+    pub time: String,
+    pub principal: Principal,
+    pub run: RunId,
+    /// The step of that run, if a tool wrote it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<usize>,
+    /// What led to that step, if a transcript says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+impl Provenance {
+    /// Of the event at `seq`.
+    pub fn of(view: &View<'_>, seq: Seq) -> Result<Self> {
+        let (author, step) = (view.author_of(seq)?, runs::step_of(view, seq)?);
+        let origin = step.map(|(_, step)| runs::origin(view, step)).transpose()?.flatten();
+        let origin = origin.map(|(run, step, prompt)| Origin { run, step, prompt });
+        let (time, step) = (rfc3339(view.time_of(seq)?), step.map(|(number, _)| number));
+        Ok(Self { seq, time, principal: author.principal, run: author.run, step, origin })
+    }
+}
+
+/// One version.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Entry {
+    /// Where it came from.
+    #[serde(flatten)]
+    pub by: Provenance,
+    /// What the thing was called then.
+    pub id: String,
+    /// A few words on it.
+    pub summary: String,
+    /// What caused it, if it was not asked for directly.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub triggered_by: Option<String>,
+    /// What it changed.
+    pub changes: Vec<Edit>,
+}
+
+/// Every version of a thing, oldest first, through any renames.
+pub fn versions(view: &View<'_>, key: &Key) -> Result<Vec<Entry>> {
+    let (mut entries, mut before) = (Vec::new(), Fields::new());
+    for (key, seq) in view.lineage(key)? {
+        let version = view.version(seq)?;
+        let after = if version.is_live() { shown(&version.thing) } else { Fields::new() };
+        let summary = if version.erased { format!("{} (erased)", version.change) } else { version.change.to_string() };
+        let changes = edits(&std::mem::replace(&mut before, after), &before);
+        entries.push(Entry {
+            by: Provenance::of(view, seq)?,
+            id: key.to_string(),
+            summary,
+            triggered_by: version.triggered_by,
+            changes,
+        });
+    }
+    Ok(entries)
+}

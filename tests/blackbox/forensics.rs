@@ -1,0 +1,188 @@
+//! Who wrote it, who read it, and undoing that.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::apiary::{FIRST, METAMODEL, project};
+use crate::client::{Client, json_in};
+use crate::notes::{lesson, recalled};
+use crate::sandbox::{Sandbox, assert_says, column};
+
+fn runs<const N: usize>(sandbox: &Sandbox, names: [&str; N]) -> [Client; N] {
+    names.map(|name| sandbox.serve(&["--run", name, "--agent", &format!("agent-{name}")]))
+}
+
+fn digest(sandbox: &Sandbox) -> Value {
+    sandbox.json(&["status"])["state_digest"].take()
+}
+
+fn set(client: &mut Client, id: &str, properties: Value) {
+    client.text("update_entity", json!({"id": id, "properties": properties}));
+}
+
+#[test]
+fn each_command_of_the_guide_prints_what_it_shows() {
+    let mut sandbox = Sandbox::empty();
+    sandbox.env.push(("RELIVE_STORE", sandbox.json(&["demo", "--unrepaired"])["store"].as_str().unwrap().into()));
+    let blocks = include_str!("../../docs/forensics.md")
+        .split("```console\n")
+        .skip(1)
+        .map(|block| block.split("```").next().unwrap());
+    let (mut output, mut commands) = (String::new(), 0);
+    for line in blocks.flat_map(str::lines) {
+        match line.strip_prefix("$ relive ") {
+            Some(command) => {
+                (output, commands) = (sandbox.run(&command.split(' ').collect::<Vec<_>>()).stdout, commands + 1)
+            }
+            None => assert!(
+                output.lines().any(|printed| line.split(" … ").all(|part| printed.contains(part))),
+                "{line} is not in {output}"
+            ),
+        }
+    }
+    assert_eq!(commands, 9);
+}
+
+#[test]
+fn a_paraphrase_carries_exposure_on_and_a_run_that_came_before_is_not_exposed() {
+    let sandbox = Sandbox::new();
+    let [mut a, mut b, mut c, mut early] = runs(&sandbox, ["A", "B", "C", "early"]);
+    b.create("before", "written before the read");
+    recalled(&mut early, "p", "invoice job");
+    a.text("write_task_memory", lesson("p", "a", "invoice job"));
+    assert_eq!(recalled(&mut b, "p", "invoice job"), ["1"]);
+    b.create("paraphrase", "Leases must be renewed");
+    early.text("show_entity", json!({"id": "before"}));
+    c.text("search_entities", json!({"query": "renewed"}));
+    let impact = sandbox.json(&["impact", "note:1"]);
+    assert_eq!(
+        ["run", "served", "wrote"].map(|it| column(&impact["runs"], it)),
+        [["B", "C"], ["note:1", "paraphrase"], [r#"["paraphrase"]"#, "[]"]]
+    );
+    assert_eq!(a.json("trace_impact", json!({"id": "note:1", "depth": 1}))["goes_deeper"], true);
+    assert_says(
+        &sandbox.ok(&["impact", "note:1"]),
+        &["2 runs exposed", "   └─ C was served paraphrase by search_entities"],
+    );
+    assert_says(&sandbox.fails(&["impact", "paraphrse"]), &["did you mean \"paraphrase\""]);
+}
+
+#[test]
+fn a_revert_keeps_other_properties_stops_at_a_conflict_and_can_be_reverted() {
+    let sandbox = Sandbox::new();
+    let [mut base, mut bad, mut other] = runs(&sandbox, ["base", "bad", "other"]);
+    ["a", "b", "c"].iter().for_each(|id| base.create(id, "body"));
+    base.link("b", "c");
+    set(&mut base, "a", json!({"x": 1, "y": 1}));
+    set(&mut bad, "a", json!({"x": 2, "y": 2, "z": 2}));
+    bad.text("delete_entity", json!({"id": "b", "cascade": true}));
+    bad.create("new", "");
+    set(&mut other, "a", json!({"y": 3, "w": 3}));
+    other.text("rename_entity", json!({"id": "a", "new_id": "renamed"}));
+
+    let before = digest(&sandbox);
+    assert_eq!(other.json("revert_run", json!({"run": "bad"}))["reverted"].as_array().unwrap().len(), 4);
+    let blocked = sandbox.run(&["revert", "--run", "bad", "--json"]);
+    let conflict = &blocked.json()["conflicts"][0];
+    assert_eq!(
+        (blocked.code, &conflict["field"], &conflict["id"], digest(&sandbox)),
+        (1, &json!("properties.y"), &json!("renamed"), before.clone())
+    );
+    let revert = sandbox.json(&["revert", "--run", "bad", "--skip-conflicts"]);
+    assert_eq!(other.json("show_entity", json!({"id": "renamed"}))["properties"], json!({"w": 3, "x": 1, "y": 3}));
+    assert_eq!(
+        (
+            column(&other.json("list_entities", json!({})), "id"),
+            column(&other.json("list_relations", json!({})), "from")
+        ),
+        (vec!["b".into(), "c".into(), "renamed".into()], vec!["b".into()])
+    );
+    sandbox.ok(&["revert", "--run", revert["run"].as_str().unwrap()]);
+    assert_eq!(digest(&sandbox), before);
+}
+
+#[test]
+fn a_revert_covers_every_subject_and_the_files_of_a_project() {
+    let sandbox = project();
+    let [mut base, mut bad] = runs(&sandbox, ["base", "bad"]);
+    base.text("relink_conversations", json!({"action": "create"}));
+    base.text("relink_conversations", json!({"action": "save", "id": 1, "messages": [{"content": "one"}]}));
+    let (before, since) = (digest(&sandbox), (sandbox.seq() + 1).to_string());
+    bad.text("write_task_memory", lesson("p", "k", "invoice job"));
+    bad.text("relink_memory", json!({"action": "create", "content": "Wrong"}));
+    bad.text("relink_memory", json!({"action": "enable", "enabled": false}));
+    bad.text("relink_feedback", json!({"action": "save", "messageId": "m", "rating": "up"}));
+    bad.text(
+        "relink_conversations",
+        json!({"action": "save", "id": 1, "messages": [{"content": "other"}, {"content": "two"}]}),
+    );
+    bad.text("rename_entity", json!({"id": "HV-001", "new_id": "HV-007"}));
+    let kinds = column(
+        &sandbox.json(&["diff", &sandbox.audit(&["--run", "base"]).pop().unwrap()["seq"].to_string()])["added"],
+        "kind",
+    );
+    assert_eq!(kinds, ["entity", "relation", "note", "memory", "setting", "feedback", "turn"]);
+    sandbox.ok(&["revert", "--agent", "agent-bad", "--since", &since]);
+    assert_eq!(digest(&sandbox), before);
+    assert!(sandbox.read(FIRST).contains("frames: 10") && !sandbox.work.join("entities/hives/HV-007.md").exists());
+    assert_eq!(bad.json("write_task_memory", lesson("p", "k", "invoice job"))["note_id"], 2);
+
+    drop((base, bad));
+    sandbox.write("metamodel.yaml", METAMODEL.replace("Hive", "Colony"));
+    let edit = sandbox.audit(&["--op", "update-schema"]).remove(0)["seq"].to_string();
+    assert_says(&sandbox.ok(&["blame", "metamodel"]), &["6:     label: Colony"]);
+    sandbox.ok(&["revert", "--seq", &edit]);
+    assert_eq!(sandbox.read("metamodel.yaml"), METAMODEL);
+}
+
+#[test]
+fn replay_without_a_run_marks_the_answers_that_it_changed_and_writes_nothing() {
+    let sandbox = Sandbox::new();
+    let [mut base, mut bad, mut victim] = runs(&sandbox, ["base", "bad", "victim"]);
+    ["a", "b"].iter().for_each(|id| base.create(id, "sound"));
+    victim.text("show_entity", json!({"id": "a"}));
+    bad.text("update_entity", json!({"id": "a", "content": "wrong"}));
+    for (id, as_of) in [("a", "now"), ("b", "now"), ("a", "base:2")] {
+        victim.text("show_entity", json!({"id": id, "as_of": as_of}));
+    }
+    victim.text("show_history", json!({"id": "b"}));
+    base.text("update_entity", json!({"id": "a", "content": "mended"}));
+    victim.text("search_entities", json!({"query": "mended"}));
+    let seq = sandbox.seq();
+    let replay = sandbox.run(&["replay", "victim", "--without", "bad", "--json"]).json();
+    assert_eq!(
+        column(&replay["steps"], "verdict"),
+        ["matched", "diverged", "matched", "matched", "matched", "matched"]
+    );
+    assert_eq!(
+        (&json_in(replay["steps"][1]["recomputed"].as_str().unwrap())["content"], sandbox.seq()),
+        (&json!("sound"), seq)
+    );
+    victim.text("replay_run", json!({"run": "victim"}));
+    assert_eq!(sandbox.verdicts("victim").last().unwrap(), "recorded");
+    assert_says(&sandbox.ok(&["replay", "victim", "--step"]), &["Step 2 of 7: show_entity  matched", "\"wrong\""]);
+}
+
+#[test]
+fn the_audit_counts_prints_csv_and_follows() {
+    let sandbox = Sandbox::new();
+    let [mut one, mut two] = runs(&sandbox, ["=one", "two"]);
+    let mut follower =
+        sandbox.command(&["audit", "--follow", "--json", "--run", "two"]).stdout(Stdio::piped()).spawn().unwrap();
+    one.create("a", "");
+    two.create("b", "");
+    two.refusal("delete_entity", json!({"id": "c"}));
+    let followed: Vec<_> =
+        BufReader::new(follower.stdout.take().unwrap()).lines().take(2).map(|line| json_in(&line.unwrap())).collect();
+    follower.kill().and_then(|()| follower.wait()).unwrap();
+    assert_eq!(column(&followed.into(), "op"), ["create-entity", "denied-write"]);
+    assert_eq!(sandbox.ok(&["audit", "--count-by", "run", "--csv"]), "run,count\ntwo,2\n'=one,1\n");
+    assert_says(&sandbox.ok(&["audit", "--csv"]), &["seq,time,user,", ",ada,mcp,agent-two,two,denied-write,c,"]);
+    assert_eq!(
+        one.json("audit_query", json!({"count_by": "op", "since": 1}))["counts"][0],
+        json!({"key": "create-entity", "count": 2})
+    );
+    assert_says(&sandbox.run(&["audit", "--run", "tow"]).stderr, &["did you mean \"two\""]);
+}
