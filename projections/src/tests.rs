@@ -166,6 +166,43 @@ proptest! {
     }
 
     #[test]
+    fn a_revert_undoes_one_run_alone_and_can_be_reverted(history in history(), is_apart in any::<bool>()) {
+        // In half the cases run 0 keeps to entities of its own, so that it can be reverted without a conflict.
+        let own = |run: u8, id: u8| if is_apart { id % 4 + 4 * u8::from(run == 0) } else { id };
+        let history: Vec<_> = history.into_iter().map(|(run, action)| (run, match action {
+            Action::Put(id, words) => Action::Put(own(run, id), words),
+            Action::Delete(id) => Action::Delete(own(run, id)),
+            Action::Link(from, to) => Action::Link(own(run, from), own(run, to)),
+            Action::Unlink(from, to) => Action::Unlink(own(run, from), own(run, to)),
+            other => other,
+        })).collect();
+        let folder = tempfile::tempdir().unwrap();
+        let store = play(folder.path(), &history, |_, _| ());
+        let before = store.view().unwrap();
+        let revert = |run: &str, by: &str| store.write(&Author::local("ada", by).unwrap(), |view, batch| {
+            let plan = crate::history::plan(view, &crate::history::Selection::Run(run.into()))?;
+            batch.extend(plan.events.clone().into_iter().filter(|_| plan.conflicts.is_empty()));
+            Ok::<_, Error>(plan)
+        });
+        let Ok(plan) = revert("run-0", "undo") else { return Ok(()) };
+        prop_assert!(!is_apart || plan.conflicts.is_empty(), "{:?}", plan.conflicts);
+        let (after, thing) = (store.view().unwrap(), |view: &View<'_>, key| view.get(key).unwrap().map(|it| it.thing));
+        let keys = before.changed_since(Seq(0)).unwrap();
+        for (key, _) in keys.iter().filter(|_| plan.conflicts.is_empty()) {
+            let by_it = before.changes(key).unwrap().into_iter().map(|seq| before.author_of(seq).unwrap().run.as_str() == "run-0");
+            match by_it.collect::<Vec<_>>() {
+                by_it if by_it.iter().all(|it| *it) => prop_assert_eq!(thing(&after, key), None),
+                by_it if !by_it.contains(&true) => prop_assert_eq!(thing(&after, key), thing(&before, key)),
+                _ => {}
+            }
+        }
+        if after.position() > before.position() {
+            prop_assert_eq!(revert("undo", "redo").unwrap().conflicts, []);
+        }
+        prop_assert_eq!(store.view().unwrap().state_digest().unwrap(), before.state_digest().unwrap());
+    }
+
+    #[test]
     fn compaction_changes_no_answer(history in history()) {
         let folder = tempfile::tempdir().unwrap();
         let (store, expected) = play_and_answer(folder.path(), &history);

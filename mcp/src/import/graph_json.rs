@@ -43,7 +43,7 @@ pub(super) fn read(file: &str, records: Records, report: &mut Report) -> Vec<Sou
             let Ok(thing) = thing(value).map_err(|cause| report.skip(file, fault(cause))) else { continue };
             match things.entry(thing.key()) {
                 Entry::Vacant(entry) => {
-                    drop(entry.insert(Sourced { file: file.into(), line: Some(line), thing, author: None }))
+                    entry.insert(Sourced { file: file.into(), line: Some(line), thing, author: None });
                 }
                 Entry::Occupied(mut entry) => {
                     let again = format!(
