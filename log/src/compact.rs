@@ -1,17 +1,22 @@
-//! Lossless compaction: each sealed segment is replaced by a pack of the same events, while others read and write.
+//! Rewriting sealed segments as packs while others read and write: without loss, or with some payloads removed.
 
 use std::io;
-use std::sync::Arc;
+use std::ops::RangeInclusive;
 
-use crate::disk::{Lock, Map};
-use crate::segment::{self, PACKED, Pack, RAW, Raw, Segment};
-use crate::{Error, Log, Result, Seq, verify};
+use crate::chain::Link;
+use crate::disk::{Held, Lock, Map};
+use crate::limits::{LOCKED_EVENTS, UNLOCKED_ROUNDS};
+use crate::record::Record;
+use crate::recover::TORN;
+use crate::removal::{self, Listing, Removal, Replacement, Token};
+use crate::segment::{self, PACKED, RAW, Segment};
+use crate::{Draft, Error, Event, Log, Micros, REMOVAL_KIND, Result, Seq, Writer, staging, verify, write};
 
-/// What a compaction did, or would do.
+/// What a compaction or a removal did, or would do.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Compaction {
-    /// How many segments were packed.
+    /// How many segments were written anew.
     pub segments: usize,
     /// The bytes that held events before, in all segments. Reserved space is not counted.
     pub bytes_before: u64,
@@ -25,84 +30,195 @@ impl Map for Vec<u8> {
     }
 }
 
+struct Lossless;
+
+impl Removal for Lossless {
+    type Error = Error;
+
+    fn replace(&mut self, _: Event<'_>) -> Result<Option<Replacement>> {
+        Ok(None)
+    }
+}
+
+/// A pass over the segments, and what it has come to so far.
+pub(crate) struct Rewrite<'a> {
+    log: &'a Log,
+    /// `None` if nothing is to be written.
+    token: Option<Token>,
+    listing: Listing,
+    done: Compaction,
+}
+
 impl Log {
     /// Packs every event written so far. No event, link or head changes.
     ///
     /// `progress` gets the number of events done and their total. If this is interrupted, run it again.
     pub fn compact(&self, progress: impl FnMut(u64, u64)) -> Result<Compaction> {
-        let _held = self.disk.try_hold(Lock::Maintenance)?.ok_or(Error::Busy)?;
-        self.disk.remove_temporaries(PACKED)?;
-        let writer = self.lock()?;
-        let head = writer.head().seq;
-        if let Some(ready) = writer.recover()?.filter(|ready| head >= ready.raw.preamble.first()) {
-            writer.seal(&ready)?;
-        }
-        drop(writer);
-
-        let packed =
-            self.pack_up_to(head, progress, |pack| self.disk.publish(&pack.name, pack.bytes(), pack.bytes().len()));
-        let removed = self.remove_superseded();
-        self.new_generation();
-        removed.and(packed)
+        self.remove(&mut Lossless, progress)
     }
 
     /// What [`Log::compact`] would save. It does the same work and writes nothing.
     pub fn estimate_compaction(&self, progress: impl FnMut(u64, u64)) -> Result<Compaction> {
-        self.pack_up_to(self.head()?.seq, progress, |_| Ok(()))
+        self.estimate_removal(&mut Lossless, progress)
     }
 
-    fn pack_up_to(
+    /// Like [`Log::compact`], but takes away or replaces the payloads that `removal` picks, and commits an event that lists
+    /// them. No link changes, so every earlier head still verifies.
+    ///
+    /// `removal` sees every event before that one, in order, and the last few under the write lock. The commit hides all the
+    /// payloads at once. If this is interrupted before it, none is gone, and after it the next writer finishes the work.
+    pub fn remove<R: Removal>(
         &self,
-        head: Seq,
+        removal: &mut R,
         mut progress: impl FnMut(u64, u64),
-        store: impl Fn(&Pack) -> Result<()>,
-    ) -> Result<Compaction> {
-        let firsts: Vec<Seq> = self.tip.lock().firsts().filter(|&first| first <= head).collect();
-        let mut compaction = Compaction::default();
-        for (number, &first) in firsts.iter().enumerate() {
-            let last = firsts.get(number + 1).map_or(head, |next| next.previous());
-            let (before, after) = match Segment::open(&*self.disk, first)?.ok_or_else(|| crate::tip::missing(first))? {
-                Segment::Packed(pack) => (pack.bytes().len(), pack.bytes().len()),
-                Segment::Raw(raw) => {
-                    let (bytes, pack) = pack(&raw, last)?;
-                    store(&pack)?;
-                    compaction.segments += 1;
-                    (bytes, pack.bytes().len())
-                }
-            };
-            compaction.bytes_before += before as u64;
-            compaction.bytes_after += after as u64;
-            progress(last.0, head.0);
-        }
-        Ok(compaction)
+    ) -> Result<Compaction, R::Error> {
+        let _held = self.maintain()?;
+        let mut rewrite = Rewrite::new(self, Some(u64::from_le_bytes(self.disk.random_array())));
+        let committed = rewrite.run(removal, &mut progress);
+        let settled = self.settle();
+        committed?;
+        Ok(settled.map(|()| rewrite.done)?)
     }
 
-    /// Removes each raw file whose pack is durable and sound.
-    fn remove_superseded(&self) -> Result<()> {
-        let names = self.disk.names()?;
-        self.disk.sync_names()?;
-        for first in names.iter().filter(|name| name.ends_with(RAW)).filter_map(|name| segment::first_seq(name)) {
-            if let Some(Segment::Packed(pack)) = Segment::open(&*self.disk, first)? {
-                verify::check_chain(&Segment::Packed(pack.clone()), pack.head().seq, |_, _| ())?;
-                let name = segment::name(first, RAW);
-                self.disk.remove(&name).map_err(Error::io("remove", &name))?;
-            }
+    /// What [`Log::remove`] would save. It does the same work and writes nothing.
+    pub fn estimate_removal<R: Removal>(
+        &self,
+        removal: &mut R,
+        mut progress: impl FnMut(u64, u64),
+    ) -> Result<Compaction, R::Error> {
+        let mut rewrite = Rewrite::new(self, None);
+        rewrite.segments(Seq(1)..=self.head()?.seq, &mut self.applying(removal), &mut progress)?;
+        Ok(rewrite.done)
+    }
+
+    /// Deletes the saved remains of unfinished commits and files, which may hold text that no event does.
+    pub fn discard_remains(&self) -> Result<()> {
+        let (_held, _writer) = (self.maintain()?, self.lock_alone(self.options.lock_timeout)?);
+        _writer.recover()?;
+        [RAW, TORN].into_iter().try_for_each(|extension| self.disk.remove_temporaries(extension))?;
+        for name in self.disk.names()?.iter().filter(|name| name.ends_with(TORN)) {
+            self.disk.remove(name).map_err(Error::io("remove", name))?;
         }
         self.disk.sync_names()
     }
+
+    /// Waits for the maintenance lock, and finishes what its last holder left.
+    pub(crate) fn maintain(&self) -> Result<Held<'_>> {
+        let held = write::wait_for(&*self.disk, Lock::Maintenance, self.options.lock_timeout)?.ok_or(Error::Busy)?;
+        self.settle().map(|()| held)
+    }
+
+    fn applying<R: Removal>(&self, removal: &mut R) -> impl FnMut(&Record<'_>) -> Result<Option<Vec<u8>>, R::Error> {
+        move |record| {
+            let seen = Some(record.event).filter(|event| event.header.kind != REMOVAL_KIND);
+            Ok(match seen.map(|event| removal.replace(event)).transpose()?.flatten() {
+                None => None,
+                Some(Replacement::Absent) => Some(record.without_payload(None)),
+                Some(Replacement::StandIn(bytes)) if bytes.len() > crate::MAX_PAYLOAD_BYTES => {
+                    return Err(Error::EventTooLarge { bytes: bytes.len() }.into());
+                }
+                Some(Replacement::StandIn(bytes)) => {
+                    Some(record.without_payload(Some((&self.disk.random_array(), &bytes))))
+                }
+            })
+        }
+    }
+
+    /// Takes the write lock, and ends the active segment if it holds anything.
+    pub(crate) fn lock_sealed(&self) -> Result<Writer<'_>> {
+        let writer = self.lock_alone(self.options.lock_timeout)?;
+        if let Some(ready) = writer.recover()?.filter(|ready| writer.head().seq >= ready.raw.preamble.first()) {
+            writer.seal(&ready)?;
+        }
+        Ok(writer)
+    }
 }
 
-/// Packs `raw`, which must reach `last`. Gives the bytes that its events took, and the pack, in memory.
-fn pack(raw: &Arc<Raw>, last: Seq) -> Result<(usize, Pack)> {
-    let (end, stop) = raw.follow(raw.start());
-    if end.head.seq < last {
-        return Err(raw.damage(end, stop));
+impl<'a> Rewrite<'a> {
+    pub(crate) fn new(log: &'a Log, token: Option<Token>) -> Self {
+        Self { log, token, listing: Listing::default(), done: Compaction::default() }
     }
-    // A pack keeps fewer links than frames do, so a broken chain must be named now, while its exact place is known.
-    verify::check_chain(&Segment::Raw(raw.clone()), end.head.seq, |_, _| ())?;
 
-    let (first, name) = (raw.preamble.first(), segment::name(raw.preamble.first(), PACKED));
-    let bytes =
-        segment::pack(&raw.preamble, &raw.frames(end)?).map_err(|cause: io::Error| Error::io("pack", &name)(cause))?;
-    Ok((end.offset, Pack::new(name, first, Box::new(bytes))?))
+    fn run<R: Removal>(&mut self, removal: &mut R, progress: &mut dyn FnMut(u64, u64)) -> Result<(), R::Error> {
+        let (log, mut done, mut rounds) = (self.log, Seq(0), 0);
+        let writer = loop {
+            let writer = log.lock_sealed()?;
+            let head = writer.head().seq;
+            let is_last = rounds == UNLOCKED_ROUNDS || (rounds > 0 && head.0 - done.0 <= LOCKED_EVENTS);
+            let writer = is_last.then_some(writer);
+            self.segments(done.next()..=head, &mut log.applying(removal), progress)?;
+            match writer {
+                _ if self.listing.is_empty() => return Ok(()),
+                Some(writer) => break writer,
+                None => (done, rounds) = (head, rounds + 1),
+            }
+        };
+        let payloads = removal::encode(self.token.unwrap_or_default(), &self.listing);
+        let mut drafts: Vec<_> = payloads.iter().map(|payload| Draft::new(REMOVAL_KIND, payload)).collect();
+        let next = Seq(writer.head().seq.0 + drafts.len() as u64 + 1);
+        drafts.extend(removal.account(next));
+        Ok(writer.commit_any_kind(Micros::now(), &drafts).map(drop)?)
+    }
+
+    /// Packs the segments that start within `seqs`, and stages those in which `replace` gives another record for one.
+    pub(crate) fn segments<E: From<Error>>(
+        &mut self,
+        seqs: RangeInclusive<Seq>,
+        replace: &mut impl FnMut(&Record<'_>) -> Result<Option<Vec<u8>>, E>,
+        progress: &mut dyn FnMut(u64, u64),
+    ) -> Result<(), E> {
+        let firsts: Vec<Seq> = self.log.tip.lock().firsts().filter(|first| seqs.contains(first)).collect();
+        let staged = staging::Staged::find(&*self.log.disk)?;
+        for (number, &first) in firsts.iter().enumerate() {
+            let last = firsts.get(number + 1).map_or(*seqs.end(), |next| next.previous());
+            self.segment(&staged.open(&*self.log.disk, first)?, last, replace)?;
+            progress(last.0, seqs.end().0);
+        }
+        Ok(())
+    }
+
+    fn segment<E: From<Error>>(
+        &mut self,
+        segment: &Segment,
+        last: Seq,
+        replace: &mut impl FnMut(&Record<'_>) -> Result<Option<Vec<u8>>, E>,
+    ) -> Result<(), E> {
+        let before = match segment {
+            Segment::Packed(pack) => pack.bytes().len(),
+            Segment::Raw(raw) => match raw.follow(raw.start()) {
+                (end, stop) if end.head.seq < last => return Err(raw.damage(end, stop).into()),
+                (end, _) => end.offset,
+            },
+        };
+        // A pack keeps fewer links than frames do, so a broken chain must be named now, while its exact place is known.
+        let (mut bytes, mut places, mut is_changed, mut failure) = (Vec::new(), Vec::new(), false, None);
+        verify::check_chain(segment, last, |found, link| {
+            let replaced = failure.is_none().then(|| replace(&found.record));
+            let replaced = replaced.and_then(|it| it.map_err(|error| failure = Some(error)).ok()).flatten();
+            if let Some(record) = replaced.as_deref().and_then(Record::parse) {
+                self.listing.push(&record);
+                is_changed = true;
+            }
+            let start = bytes.len();
+            bytes.extend_from_slice(replaced.as_deref().unwrap_or(found.record.bytes));
+            places.push((start..bytes.len(), link));
+        })?;
+        failure.map_or(Ok(()), Err)?;
+
+        let mut after = before;
+        if is_changed || matches!(segment, Segment::Raw(_)) {
+            let parse = |(place, link): (_, Link)| Record::parse(&bytes[place]).map(|record| (record, link));
+            let records: Vec<_> = places.into_iter().map(parse).collect::<Option<_>>().expect("they have been parsed");
+            let first = segment.preamble().first();
+            let name =
+                self.token.filter(|_| is_changed).map_or(segment::name(first, PACKED), |it| staging::name(first, it));
+            let pack = segment::pack(segment.preamble(), &records)
+                .map_err(|cause: io::Error| Error::io("pack", &name)(cause))?;
+            self.token.map_or(Ok(()), |_| self.log.disk.publish(&name, &pack, pack.len()))?;
+            (after, self.done.segments) = (pack.len(), self.done.segments + 1);
+        }
+        self.done.bytes_before += before as u64;
+        self.done.bytes_after += after as u64;
+        Ok(())
+    }
 }

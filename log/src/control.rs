@@ -35,6 +35,11 @@ impl Control {
         Self { store, map: OnceLock::new(), file: OnceLock::new() }
     }
 
+    #[cfg(any(test, fuzzing))]
+    pub(crate) fn showing(store: StoreId, bytes: Vec<u8>) -> Self {
+        Self { map: OnceLock::from(Box::new(bytes) as Box<dyn Map>), ..Self::new(store) }
+    }
+
     pub(crate) fn exists(names: &[String]) -> bool {
         names.iter().any(|name| name == NAME)
     }

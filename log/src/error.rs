@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{fmt, io};
 
-use crate::Seq;
 use crate::limits::{FORMAT, MAX_COMMIT_BYTES, MAX_PAYLOAD_BYTES};
+use crate::{Head, Seq};
 
 /// The result of an operation on a log.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -36,8 +36,11 @@ pub enum Error {
     #[error("the log is locked by {}; gave up after {waited:.1?}", holder.map_or("another process".into(), |pid| format!("process {pid}")))]
     Locked { holder: Option<u32>, waited: Duration },
 
-    #[error("another process is compacting the log")]
+    #[error("another process is compacting the log, or erasing from it")]
     Busy,
+
+    #[error("it holds another history, which ends at {head}")]
+    OtherHistory { head: Head },
 
     #[error("an event of {bytes} bytes is over the limit of {} MiB", MAX_PAYLOAD_BYTES >> 20)]
     EventTooLarge { bytes: usize },

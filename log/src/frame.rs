@@ -15,8 +15,9 @@ use crate::{Draft, Seq};
 const PREFIX_BYTES: usize = 16;
 const LINK_BYTES: usize = size_of::<Link>();
 
-/// What a new frame takes beside its payload.
-pub(crate) const OVERHEAD: usize = PREFIX_BYTES + record::OVERHEAD + LINK_BYTES;
+/// What a frame takes beside its record, and a new one beside its payload.
+pub(crate) const WRAPPING: usize = PREFIX_BYTES + LINK_BYTES;
+pub(crate) const OVERHEAD: usize = WRAPPING + record::OVERHEAD;
 
 /// A seal is a CRC and this in place of a length. It tells other processes to go on in the next segment.
 const SEAL: u32 = u32::MAX;
@@ -92,6 +93,24 @@ pub(crate) fn read<'a>(segment: &'a [u8], offset: usize, previous: &[u8; LINK_BY
         Some(Frame { record: Record::parse(fields.0)?, link, synced, end: offset + length })
     };
     parse().map_or(Slot::Bad("the frame's record is malformed"), Slot::Frame)
+}
+
+/// The record at `offset` if the chain vouches for it, even though its CRC or its stored link is damaged. Also gives its
+/// link, the offset after it, and the synced position that it notes.
+pub(crate) fn vouched<'a>(
+    segment: &'a [u8],
+    offset: usize,
+    previous: &[u8; LINK_BYTES],
+) -> Option<(Record<'a>, Link, (usize, Seq))> {
+    let (_, length) = peek(segment, offset).filter(|(_, length)| *length >= OVERHEAD)?;
+    let (content, stored) = segment.get(offset..)?.get(..length)?.split_last_chunk::<LINK_BYTES>()?;
+    let record = Record::parse(&content[PREFIX_BYTES..])?;
+    let link = record.link(&Link(*previous));
+    let has_crc = content[..4] == crc(previous, &[&content[4..], &link.0].concat()).to_le_bytes();
+    let synced = Fields(&content[8..]).u64().filter(|_| has_crc).unwrap_or(0);
+    // A stand-in is outside the chain, so it has nothing but the CRC to speak for it.
+    let is_linked = link.0 == *stored && !matches!(record.event.body, crate::Body::StandIn(_));
+    (has_crc || is_linked).then_some((record, link, (offset + length, Seq(synced))))
 }
 
 /// The seq and length that a frame at `offset` claims, unchecked.

@@ -36,9 +36,11 @@
 //! To write something that depends on what is already there, take [`Log::lock`], read, and [`Writer::commit`]. The
 //! `counter` example does that from several threads.
 
+mod backup;
 mod chain;
 mod compact;
 mod control;
+mod copy;
 mod disk;
 mod error;
 mod event;
@@ -48,24 +50,31 @@ mod log;
 mod record;
 mod recover;
 mod removal;
+mod salvage;
 mod segment;
+mod staging;
 mod sync;
 mod tip;
 mod verify;
 mod write;
 
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 #[cfg(test)]
 mod sim;
 #[cfg(test)]
 mod tests;
 
+pub use backup::Backup;
 pub use chain::{Head, Link, ParseHeadError};
 pub use compact::Compaction;
+pub use copy::Copied;
 pub use error::{Damage, Error, Result};
 pub use event::{Body, Draft, Event, Header, Micros, Seq};
 pub use limits::{FORMAT, MAX_COMMIT_BYTES, MAX_PAYLOAD_BYTES};
 pub use log::{Log, Options, Usage};
 pub use recover::TornTail;
-pub use removal::REMOVAL_KIND;
+pub use removal::{REMOVAL_KIND, Removal, Replacement};
+pub use salvage::{Salvage, salvage};
 pub use verify::{Report, verify};
 pub use write::Writer;

@@ -43,3 +43,8 @@ pub(crate) const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a process waits for another's sync before it makes its own, and how often it looks.
 pub(crate) const SYNC_WAIT: Duration = Duration::from_millis(20);
 pub(crate) const SYNC_POLL: Duration = Duration::from_micros(20);
+
+/// A removal goes over what was written meanwhile until no more than this is left, or for this many rounds. It holds the
+/// write lock for the rest.
+pub(crate) const LOCKED_EVENTS: u64 = 1000;
+pub(crate) const UNLOCKED_ROUNDS: usize = 4;

@@ -3,6 +3,7 @@
 use std::ops::{ControlFlow, RangeInclusive};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -11,6 +12,7 @@ use crate::chain::Link;
 use crate::control::{Control, Number};
 use crate::disk::{Disk, OsDisk};
 use crate::limits::{LOCK_TIMEOUT, MAX_SEGMENT_BYTES, MIN_SEGMENT_BYTES};
+use crate::record::Record;
 use crate::segment::{self, BlockCache, Preamble, Segment, Stop};
 use crate::sync::Syncer;
 use crate::tip::{self, Tip};
@@ -65,6 +67,8 @@ pub struct Log {
     /// Keeps out this process's other threads, which the file lock does not. It holds the buffer for frames.
     pub(crate) turn: Mutex<Vec<u8>>,
     pub(crate) syncer: Syncer,
+    /// The tip's count of removals when this process last saw that none is unfinished.
+    pub(crate) settled: AtomicU64,
 }
 
 impl Log {
@@ -104,6 +108,7 @@ impl Log {
             blocks: BlockCache::default(),
             turn: Mutex::default(),
             syncer: Syncer::default(),
+            settled: AtomicU64::new(0),
             disk,
             options,
         };
@@ -172,10 +177,19 @@ impl Log {
         seqs: RangeInclusive<Seq>,
         mut visit: impl FnMut(Event<'_>) -> Result<ControlFlow<()>, E>,
     ) -> Result<(), E> {
+        self.scan_records(seqs, |record| visit(record.event))
+    }
+
+    #[inline]
+    pub(crate) fn scan_records<E: From<Error>>(
+        &self,
+        seqs: RangeInclusive<Seq>,
+        mut visit: impl FnMut(Record<'_>) -> Result<ControlFlow<()>, E>,
+    ) -> Result<(), E> {
         let (mut next, end) = (Seq(1).max(*seqs.start()), *seqs.end());
         while next <= end {
             let (segment, last) = self.segment(next)?;
-            let flow = segment.scan(next..=last.min(end), &self.blocks, |found| match visit(found.record.event) {
+            let flow = segment.scan(next..=last.min(end), &self.blocks, |found| match visit(found.record) {
                 Ok(flow) => flow.map_break(Ok),
                 Err(error) => ControlFlow::Break(Err(error)),
             })?;

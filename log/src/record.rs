@@ -112,15 +112,18 @@ impl<'a> Record<'a> {
 
     /// Computes this record's link from its stored bytes.
     pub(crate) fn link(&self, previous: &Link) -> Link {
-        let digest = self.removed_digest.copied().or_else(|| self.body_digest());
-        previous.then(self.header_bytes, &digest.expect("a record holds a digest or a body"))
+        previous.then(self.header_bytes, &self.digest())
+    }
+
+    /// The digest of the original payload.
+    fn digest(&self) -> Digest {
+        self.removed_digest.copied().or_else(|| self.body_digest()).expect("a record holds a digest or a body")
     }
 
     /// This record with its payload removed, and `stand_in` in its place if there is one.
-    #[cfg(test)]
     pub(crate) fn without_payload(&self, stand_in: Option<(&Salt, &[u8])>) -> Vec<u8> {
         let state = if stand_in.is_some() { STAND_IN } else { ABSENT };
-        let digest = self.body_digest().unwrap();
+        let digest = self.digest();
         let (salt, payload) = stand_in.map_or((&[][..], &[][..]), |(salt, payload)| (salt, payload));
         [&[state, 0, 0, 0, 0], self.header_bytes, &digest, salt, payload].concat()
     }

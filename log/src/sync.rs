@@ -119,7 +119,7 @@ impl Log {
             Some(Some(handle)) => Ok((Some(handle), tip.head.seq)),
             Some(None) => {
                 drop(tip);
-                let writer = self.lock()?;
+                let writer = self.lock_alone(self.options.lock_timeout)?;
                 Ok((writer.recover()?.map(|ready| ready.handle), writer.head().seq))
             }
         }

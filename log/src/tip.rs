@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::chain::{Link, StoreId};
 use crate::disk::Disk;
 use crate::segment::{self, End, Raw, Segment, Stop};
+use crate::staging::Staged;
 use crate::sync::Handle;
 use crate::{Error, Head, Result, Seq};
 
@@ -15,6 +16,10 @@ pub(crate) struct Tip {
     pub(crate) active: Option<Active>,
     /// The control file's generation when the maps were made.
     pub(crate) generation: u64,
+    /// Counts, from 1, the times that it has met what may be a removal.
+    pub(crate) removals: u64,
+    /// `None` until a read has needed it since then.
+    staged: Option<Staged>,
     /// The first seq of each segment, and its map if a read has needed it.
     segments: Vec<(Seq, Option<Segment>)>,
 }
@@ -35,7 +40,7 @@ impl Tip {
         let segment = Segment::open(disk, last)?.ok_or_else(|| missing(last))?;
         let (store, head) = (segment.preamble().store, segment.preamble().before);
         let segments = earlier.iter().map(|&first| (first, None)).collect();
-        let mut tip = Self { store, head, active: None, generation: 0, segments };
+        let mut tip = Self { store, head, active: None, generation: 0, removals: 1, staged: None, segments };
         tip.enter(segment)?;
         if last > Seq(1) {
             tip.segment(disk, Seq(1))?;
@@ -67,11 +72,11 @@ impl Tip {
                 if !active.raw.holds(active.end) {
                     return Err(Error::Rewound { seq: self.head.seq });
                 }
-                (active.end, active.stop) = active.raw.follow(active.end);
-                self.head = active.end.head;
-                match active.stop {
-                    Stop::Sealed => self.active = None,
-                    stop if self.head.seq < synced => return Err(active.raw.damage(active.end, stop)),
+                let (end, stop) = active.raw.follow(active.end);
+                self.advance(end, stop);
+                match (stop, &self.active) {
+                    (Stop::Sealed, _) => self.active = None,
+                    (_, Some(active)) if self.head.seq < synced => return Err(active.raw.damage(end, stop)),
                     _ => return Ok(()),
                 }
             }
@@ -83,6 +88,28 @@ impl Tip {
             }
             entered = Some(next);
         }
+    }
+
+    /// Moves the head within the active segment. A removal is always the first event of one.
+    pub(crate) fn advance(&mut self, end: End, stop: Stop) {
+        let Some(active) = &mut self.active else { return };
+        let before = active.raw.preamble.before.seq;
+        let is_removal = active.end.head.seq == before && end.head.seq > before && active.raw.starts_with_removal();
+        (active.end, active.stop, self.head) = (end, stop, end.head);
+        if is_removal {
+            self.meet_removal();
+        }
+    }
+
+    fn meet_removal(&mut self) {
+        self.removals += 1;
+        self.forget_sealed();
+    }
+
+    fn forget_sealed(&mut self) {
+        let sealed = self.segments.len() - usize::from(self.active.is_some());
+        self.segments[..sealed].iter_mut().for_each(|(_, segment)| *segment = None);
+        self.staged = None;
     }
 
     /// A writer restores the length of a file that was cut short, and a map does not grow with its file.
@@ -101,7 +128,9 @@ impl Tip {
     /// Goes on into the segment that follows the head.
     fn enter(&mut self, segment: Segment) -> Result<()> {
         let first = segment.preamble().first();
-        if segment.preamble().store != self.store || segment.preamble().before != self.head {
+        if segment.preamble().store != self.store && first == Seq(1) {
+            return Err(Error::Rewound { seq: Seq(0) });
+        } else if segment.preamble().store != self.store || segment.preamble().before != self.head {
             return Err(Error::damaged(segment.name(), 0, first, "the segment does not continue the one before it"));
         }
         self.active = match &segment {
@@ -117,13 +146,15 @@ impl Tip {
             *previous = None;
         }
         self.segments.push((first, Some(segment)));
+        if self.active.is_none() {
+            self.meet_removal();
+        }
         Ok(())
     }
 
     /// Lets go of the files that another process may have replaced, and of the trust in the active one.
     pub(crate) fn forget_files(&mut self) {
-        let sealed = self.segments.len() - usize::from(self.active.is_some());
-        self.segments[..sealed].iter_mut().for_each(|(_, segment)| *segment = None);
+        self.forget_sealed();
         if let Some(active) = &mut self.active {
             active.handle = None;
         }
@@ -137,7 +168,8 @@ impl Tip {
         let segment = match mapped {
             Some(segment) => segment,
             None => {
-                let segment = Segment::open(disk, *first)?.ok_or_else(|| missing(*first))?;
+                let staged = self.staged.take().map_or_else(|| Staged::find(disk), Ok)?;
+                let segment = self.staged.insert(staged).open(disk, *first)?;
                 if segment.preamble().store != self.store {
                     return Err(Error::damaged(segment.name(), 0, *first, "the segment belongs to another store"));
                 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::rc::Rc;
 
 use crate::chain::{Digest, Link, StoreId};
 use crate::control::{Control, Number};
@@ -10,7 +11,8 @@ use crate::disk::{Disk, OsDisk};
 use crate::recover::TORN;
 use crate::removal::{self, Entry};
 use crate::segment::{self, BlockCache, Found, Segment};
-use crate::{Body, Damage, Error, Head, REMOVAL_KIND, Result, Seq, log, tip};
+use crate::staging::{self, Staged};
+use crate::{Body, Damage, Error, Head, REMOVAL_KIND, Result, Seq, backup, log, tip};
 
 /// What [`verify`] found.
 #[derive(Debug, Clone, Default)]
@@ -55,7 +57,32 @@ pub(crate) fn verify_on(
     against: Option<Head>,
     mut progress: impl FnMut(u64, u64),
 ) -> Result<Option<Report>> {
+    // A removal that lands during a walk can be seen in part, so a walk that it spoils is made again.
+    let last_removal = || {
+        for first in segment::list(disk)?.into_iter().rev() {
+            match staging::token_at(disk, first) {
+                Ok(None) | Err(Error::Damaged(_)) => {}
+                found => return found,
+            }
+        }
+        Ok(None)
+    };
+    loop {
+        let (before, report) = (last_removal()?, walk(disk, against, &mut progress)?);
+        if report.as_ref().is_none_or(Report::is_ok) || last_removal()? == before {
+            return Ok(report);
+        }
+    }
+}
+
+fn walk(
+    disk: &(dyn Disk + 'static),
+    against: Option<Head>,
+    mut progress: impl FnMut(u64, u64),
+) -> Result<Option<Report>> {
     let mut walk = Walk { disk, against, ..Walk::new(disk) };
+    walk.staged = walk.note(Staged::find(disk))?.unwrap_or_default();
+    walk.is_unfinished_backup = disk.names()?.iter().any(|name| name == backup::UNFINISHED);
     let Some(mut firsts) = walk.note(log::segments_of_log(disk))? else { return Ok(Some(walk.finish())) };
     if firsts.is_empty() {
         return Ok(None);
@@ -127,16 +154,41 @@ struct Walk<'a> {
     store: Option<StoreId>,
     synced: Seq,
     previous: Previous,
-    /// Events without their payload that no removal has listed yet, with their stand-in's digest.
-    unexplained: BTreeMap<Seq, (Option<Digest>, Damage)>,
+    staged: Staged,
+    is_unfinished_backup: bool,
+    /// The events that lack their payload.
+    bare: BTreeMap<Seq, Bare>,
+    /// The first event that a removal lists and that has its payload all the same.
+    revived: Option<Damage>,
     report: Report,
+}
+
+struct Bare {
+    /// That of its stand-in.
+    digest: Option<Digest>,
+    /// Whether the last removal that lists it says the same.
+    is_listed: bool,
+    segment: Rc<str>,
+    offset: usize,
 }
 
 impl<'a> Walk<'a> {
     fn new(disk: &'a (dyn Disk + 'static)) -> Self {
-        let (unexplained, report) = Default::default();
+        let (staged, is_unfinished_backup, bare, revived, report) = Default::default();
         let previous = Previous::None;
-        Self { disk, against: None, link_at_against: None, store: None, synced: Seq(0), previous, unexplained, report }
+        Self {
+            disk,
+            against: None,
+            link_at_against: None,
+            store: None,
+            synced: Seq(0),
+            previous,
+            staged,
+            is_unfinished_backup,
+            bare,
+            revived,
+            report,
+        }
     }
 
     /// Damage goes into the report. Any other error ends the check.
@@ -151,8 +203,8 @@ impl<'a> Walk<'a> {
     }
 
     fn segment(&mut self, first: Seq, next: Option<Seq>) -> Result<()> {
-        let disk = self.disk;
-        let open = || Segment::open(disk, first)?.ok_or_else(|| tip::missing(first));
+        let (disk, staged) = (self.disk, self.staged.clone());
+        let open = || staged.open(disk, first);
         let mut segment = open()?;
         if self.store.is_none() {
             let control = Control::new(segment.preamble().store);
@@ -179,7 +231,8 @@ impl<'a> Walk<'a> {
                 (end.head, (!sealed && end.head.seq < must_reach).then(|| raw.damage(end, stop)))
             }
         };
-        check_chain(&segment, head.seq, |found, link| self.event(segment.name(), found, link))?;
+        let name = segment.name().into();
+        check_chain(&segment, head.seq, |found, link| self.event(&name, found, link))?;
         self.report.head = Some(head);
         self.previous = Previous::Sound(head);
         broken.map_or(Ok(()), Err)
@@ -211,10 +264,10 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn event(&mut self, segment: &str, found: &Found<'_>, link: Link) {
+    fn event(&mut self, segment: &Rc<str>, found: &Found<'_>, link: Link) {
         let (header, body) = (found.record.event.header, found.record.event.body);
         let damage = |what: &str| Damage {
-            segment: segment.to_owned(),
+            segment: segment.to_string(),
             offset: found.offset as u64,
             seq: header.seq,
             what: what.to_owned(),
@@ -223,28 +276,48 @@ impl<'a> Walk<'a> {
         self.pass(Head { seq: header.seq, link });
         match (header.kind, body) {
             (REMOVAL_KIND, Body::Original(payload)) => match removal::parse(header.seq, payload) {
-                Some(entries) => entries.into_iter().for_each(|entry| self.explain(entry)),
+                Some(entries) => {
+                    for seq in entries.into_iter().filter_map(|entry| self.explain(entry)).collect::<Vec<_>>() {
+                        let what =
+                            format!("this event removed the payload of seq {seq}, and an old file has brought it back");
+                        self.revived.get_or_insert_with(|| damage(&what));
+                    }
+                }
                 None => self.report.damage.push(damage("the removal event is malformed")),
             },
             (REMOVAL_KIND, _) => self.report.damage.push(damage("a removal event has lost its own payload")),
             (_, Body::Original(_)) => {}
             _ => {
-                let damage = damage("the payload was removed or replaced, and no removal event accounts for it");
-                self.unexplained.insert(header.seq, (found.record.body_digest(), damage));
+                let (digest, segment) = (found.record.body_digest(), segment.clone());
+                self.bare.insert(header.seq, Bare { digest, is_listed: false, segment, offset: found.offset });
             }
         }
     }
 
-    fn explain(&mut self, entry: Entry) {
-        let (seqs, listed) = match entry {
-            Entry::Absent { first, last } => (first..=last, None),
-            Entry::StandIn { seq, digest } => (seq..=seq, Some(digest)),
+    /// Gives an event that the entry lists and that has its payload.
+    fn explain(&mut self, entry: Entry) -> Option<Seq> {
+        let (first, last, listed) = match entry {
+            Entry::Absent { first, last } => (first, last, None),
+            Entry::StandIn { seq, digest } => (seq, seq, Some(digest)),
+            Entry::Staged(_) => return None,
         };
-        self.report.removed += self.unexplained.extract_if(seqs, |_, (digest, _)| *digest == listed).count() as u64;
+        self.bare.range_mut(first..=last).for_each(|(_, bare)| bare.is_listed = bare.digest == listed);
+        (first.0..=last.0).map(Seq).find(|seq| !self.bare.contains_key(seq))
     }
 
     fn finish(mut self) -> Report {
-        self.report.damage.extend(self.unexplained.into_values().map(|(_, damage)| damage));
+        self.report.removed = self.bare.values().filter(|bare| bare.is_listed).count() as u64;
+        let unlisted = self.bare.into_iter().filter(|(_, bare)| !bare.is_listed).map(|(seq, bare)| {
+            let what = "the payload was removed or replaced, and no removal event accounts for it".into();
+            Damage { segment: bare.segment.to_string(), offset: bare.offset as u64, seq, what }
+        });
+        // Where a segment could not be read, what it holds is not known.
+        let mut found: Vec<_> = unlisted.chain(self.revived.filter(|_| self.report.damage.is_empty())).collect();
+        if self.is_unfinished_backup {
+            found.truncate(1);
+            found.iter_mut().for_each(|it| it.what = "a backup into this folder was interrupted; run it again".into());
+        }
+        self.report.damage.extend(found);
         let end = self.report.head.map_or(Seq(0), |head| head.seq);
         self.report.mismatch = self.against.and_then(|Head { seq, link }| match self.link_at_against {
             Some(found) if found == link => None,

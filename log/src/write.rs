@@ -13,7 +13,7 @@ use crate::limits::{MAX_COMMIT_BYTES, MAX_PAYLOAD_BYTES, STRETCH_BYTES};
 use crate::record::Stamp;
 use crate::recover::Ready;
 use crate::segment::{self, End, PREAMBLE_BYTES, Preamble};
-use crate::{Draft, Error, Head, Log, Micros, REMOVAL_KIND, Result};
+use crate::{Draft, Error, Head, Log, Micros, REMOVAL_KIND, Result, Seq};
 
 /// The write lock. While it is held the head does not move, so a commit lands on exactly what its writer read.
 pub struct Writer<'log> {
@@ -39,6 +39,12 @@ impl Log {
 
     /// Like [`Log::lock`], with its own limit on the wait.
     pub fn lock_within(&self, timeout: Duration) -> Result<Writer<'_>> {
+        // What stands in the way of tidying up need not stop a write. It is tried again before the next.
+        self.settle_if_idle().ok();
+        self.lock_alone(timeout)
+    }
+
+    pub(crate) fn lock_alone(&self, timeout: Duration) -> Result<Writer<'_>> {
         let holder = || u32::try_from(self.control.get(Number::Holder)).ok().filter(|&pid| pid != 0);
         let started = Instant::now();
         let frames =
@@ -78,11 +84,25 @@ impl Writer<'_> {
     }
 
     pub(crate) fn commit_any_kind(mut self, time: Micros, drafts: &[Draft<'_>]) -> Result<Head> {
-        if drafts.is_empty() {
+        let (log, before) = (self.log, self.head);
+        self.write(commit_bytes(drafts)?, |frames, synced| {
+            (1..).zip(drafts).fold(before, |head, (number, draft)| {
+                let (seq, last_in_commit) = (head.seq.next(), number == drafts.len());
+                let stamp = Stamp { seq, time, last_in_commit, salt: log.disk.random_array() };
+                Head { seq, link: frame::encode(frames, draft, &stamp, &head.link, synced) }
+            })
+        })
+    }
+
+    /// Appends the `bytes` of frames that `encode` gives. It is told the synced position, and returns the new head.
+    pub(crate) fn write(&mut self, bytes: usize, encode: impl FnOnce(&mut Vec<u8>, Seq) -> Head) -> Result<Head> {
+        if bytes == 0 {
             return Ok(self.head);
+        } else if bytes > MAX_COMMIT_BYTES {
+            return Err(Error::CommitTooLarge { bytes });
         }
-        let ready = self.make_room(commit_bytes(drafts)?)?;
-        let head = self.encode(time, drafts);
+        let ready = self.make_room(bytes)?;
+        let head = encode(&mut self.frames, self.log.synced());
         let end = End { head, offset: ready.end.offset + self.frames.len() };
         let zeros = zeros_after(ready.end.offset..end.offset, ready.raw.preamble.capacity);
         self.frames.resize(end.offset - ready.end.offset + zeros, 0);
@@ -92,11 +112,8 @@ impl Writer<'_> {
 
         match written {
             Ok(()) => {
-                let mut tip = self.log.tip.lock();
-                tip.head = head;
-                if let Some(active) = &mut tip.active {
-                    (active.end, active.stop) = (end, segment::Stop::Blank);
-                }
+                self.log.tip.lock().advance(end, segment::Stop::Blank);
+                self.head = head;
                 Ok(head)
             }
             Err(cause) if ready.raw.follow(ready.end).0.head == head => {
@@ -105,16 +122,6 @@ impl Writer<'_> {
             // Whatever part of it arrived is a torn tail for the next writer.
             Err(cause) => Err(Error::io("write", &ready.raw.name)(cause)),
         }
-    }
-
-    fn encode(&mut self, time: Micros, drafts: &[Draft<'_>]) -> Head {
-        let (synced, mut head) = (self.log.synced(), self.head);
-        for (number, draft) in drafts.iter().enumerate() {
-            let (seq, last_in_commit) = (head.seq.next(), number + 1 == drafts.len());
-            let stamp = Stamp { seq, time, last_in_commit, salt: self.log.disk.random_array() };
-            head = Head { seq, link: frame::encode(&mut self.frames, draft, &stamp, &head.link, synced) };
-        }
-        head
     }
 
     /// Gives a segment with room for `bytes` and a seal after them. A commit never spans two segments.
@@ -161,7 +168,7 @@ fn commit_bytes(drafts: &[Draft<'_>]) -> Result<usize> {
         }
         bytes += frame::OVERHEAD + draft.payload.len();
     }
-    if bytes > MAX_COMMIT_BYTES { Err(Error::CommitTooLarge { bytes }) } else { Ok(bytes) }
+    Ok(bytes)
 }
 
 /// How many zeros to write behind a commit. The first write to a reserved block makes its sync wait for the file
@@ -182,19 +189,23 @@ pub(crate) fn create_segment(disk: &(dyn Disk + 'static), preamble: Preamble) ->
     disk.publish(&segment::name(preamble.first(), segment::RAW), &preamble.encode(), preamble.capacity)
 }
 
-/// Polls, since a blocking file lock cannot time out. The lock is held for microseconds, so the pauses start small.
 pub(crate) fn wait_for_lock<'a>(
     disk: &'a (dyn Disk + 'static),
     timeout: Duration,
     holder: impl Fn() -> Option<u32>,
 ) -> Result<Held<'a>> {
+    wait_for(disk, Lock::Write, timeout)?.ok_or_else(|| Error::Locked { holder: holder(), waited: timeout })
+}
+
+/// Polls, since a blocking file lock cannot time out. The write lock is held for microseconds, so the pauses start small.
+pub(crate) fn wait_for<'a>(disk: &'a (dyn Disk + 'static), lock: Lock, timeout: Duration) -> Result<Option<Held<'a>>> {
     let started = Instant::now();
     loop {
-        if let Some(held) = disk.try_hold(Lock::Write)? {
-            return Ok(held);
+        if let Some(held) = disk.try_hold(lock)? {
+            return Ok(Some(held));
         }
         match started.elapsed() {
-            waited if waited >= timeout => return Err(Error::Locked { holder: holder(), waited }),
+            waited if waited >= timeout => return Ok(None),
             waited if waited < Duration::from_micros(100) => thread::yield_now(),
             waited => thread::sleep((waited / 8).min(Duration::from_micros(500))),
         }

@@ -14,6 +14,8 @@ use std::sync::Arc;
 pub(crate) use blocks::BlockCache;
 pub(crate) use pack::Pack;
 pub(crate) use packer::pack;
+#[cfg(any(test, fuzzing))]
+pub(crate) use packer::pack_of_items;
 pub(crate) use preamble::{PREAMBLE_BYTES, Preamble};
 pub(crate) use raw::{End, Raw, Stop};
 

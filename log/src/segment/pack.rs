@@ -16,7 +16,7 @@ use super::{BlockCache, Found, PREAMBLE_BYTES, Preamble};
 use crate::chain::Link;
 use crate::disk::Map;
 use crate::limits::MAX_BLOCK_BYTES;
-use crate::record::{Fields, Record};
+use crate::record::{Fields, HEADER_AT, Record};
 use crate::{Error, Head, Result, Seq};
 
 const ENTRY_BYTES: usize = 52;
@@ -30,7 +30,7 @@ pub(crate) struct Pack {
     pub(crate) preamble: Preamble,
     map: Box<dyn Map>,
     tails: Vec<Block>,
-    /// Never empty, and in order of seq.
+    /// In order of seq, and never empty unless salvaged.
     records: Vec<Block>,
 }
 
@@ -81,7 +81,49 @@ fn parse_index(file: &[u8], before: Seq) -> Option<(Vec<Block>, Vec<Block>)> {
     (in_order && offset == index_at).then_some((tails, records))
 }
 
+/// The blocks of a pack whose index is lost, as far as they follow each other. They have no links.
+fn walk_blocks(file: &[u8], before: Head) -> (Vec<Block>, Vec<Block>) {
+    let (mut tails, mut records, mut offset) = (Vec::new(), Vec::<Block>::new(), PREAMBLE_BYTES);
+    while let Some(rest) = file.get(offset..)
+        && let Ok(packed_len) = zstd::zstd_safe::find_frame_compressed_size(rest)
+        && let Ok(items) = zstd::bulk::decompress(&rest[..packed_len], MAX_BLOCK_BYTES)
+    {
+        let (mut fields, start) = (Fields(&items), records.last().map_or(before, |block| block.last));
+        let mut last = start;
+        while Item::parse(&mut fields).and_then(|item| Fields(item.bytes.get(HEADER_AT..)?).u64())
+            == Some(last.seq.0 + 1)
+        {
+            last.seq = last.seq.next();
+        }
+        let block =
+            Block { offset, packed_len, unpacked_len: items.len(), crc: crc32fast::hash(&rest[..packed_len]), last };
+        if last == start {
+            tails.push(block)
+        } else {
+            records.push(block)
+        }
+        offset += packed_len;
+    }
+    (tails, records)
+}
+
 impl Pack {
+    /// As much of a pack as can be read, and whether it has its index and so its links.
+    pub(crate) fn salvaged(name: String, first: Seq, map: Box<dyn Map>) -> (Self, bool) {
+        let link = map.bytes().get(..PREAMBLE_BYTES).and_then(<[u8]>::last_chunk).copied().unwrap_or_default();
+        let preamble =
+            Preamble { store: [0; 16], before: Head { seq: first.previous(), link: Link(link) }, capacity: 0 };
+        let index = parse_index(map.bytes(), first.previous());
+        let has_links = index.is_some() && Preamble::parse(&name, first, map.bytes()).is_ok();
+        let (tails, records) = index.unwrap_or_else(|| walk_blocks(map.bytes(), preamble.before));
+        (Self { name, preamble, map, tails, records }, has_links)
+    }
+
+    /// The heads before and after each block of records.
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = (Head, Head)> {
+        self.records.iter().enumerate().map(|(number, block)| (self.before_block(number), block.last))
+    }
+
     pub(crate) fn new(name: String, first: Seq, map: Box<dyn Map>) -> Result<Self> {
         let preamble = Preamble::parse(&name, first, map.bytes())?;
         let Some((tails, records)) = parse_index(map.bytes(), preamble.before.seq) else {
@@ -124,7 +166,7 @@ impl Pack {
         })
     }
 
-    pub(super) fn scan<B>(
+    pub(crate) fn scan<B>(
         &self,
         seqs: RangeInclusive<Seq>,
         cache: &BlockCache,

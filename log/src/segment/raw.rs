@@ -175,11 +175,13 @@ impl Raw {
         Ok(ControlFlow::Continue(()))
     }
 
-    /// The frames up to `end`, checked.
-    pub(crate) fn frames(&self, end: End) -> Result<Vec<Frame<'_>>> {
-        let mut offset = PREAMBLE_BYTES;
-        (self.preamble.first().0..=end.head.seq.0)
-            .map(|seq| self.frame(offset, Seq(seq)).inspect(|frame| offset = frame.end))
-            .collect()
+    /// The offset after the frame of `seq`, or after the preamble if that is before the segment.
+    pub(crate) fn end_of(&self, seq: Seq) -> Result<usize> {
+        if seq < self.preamble.first() { Ok(PREAMBLE_BYTES) } else { Ok(self.frame(self.offset_of(seq)?, seq)?.end) }
+    }
+
+    pub(crate) fn starts_with_removal(&self) -> bool {
+        self.frame(PREAMBLE_BYTES, self.preamble.first())
+            .is_ok_and(|frame| frame.record.event.header.kind == crate::REMOVAL_KIND)
     }
 }

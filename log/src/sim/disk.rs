@@ -103,7 +103,7 @@ pub(super) struct Machine {
     durable_names: BTreeMap<String, usize>,
     unsynced_names: Vec<NameChange>,
     alive: Vec<bool>,
-    locks: [Option<usize>; 3],
+    locks: [Option<usize>; 6],
 }
 
 impl Machine {
@@ -161,6 +161,8 @@ impl Machine {
 pub(super) struct SimDisk {
     pub(super) machine: Arc<Mutex<Machine>>,
     pub(super) process: usize,
+    /// 0 for the log's own, and 1 for its backup's. It is the first character of each name.
+    pub(super) folder: usize,
     /// Runs before each call: the moment at which other processes act, or this one dies.
     pub(super) interrupt: Arc<dyn Fn() + Send + Sync>,
 }
@@ -183,8 +185,12 @@ impl SimDisk {
         self.faulty(|machine, fails| if fails { Err(io::ErrorKind::Other.into()) } else { effect(machine) })
     }
 
+    fn path(&self, name: &str) -> String {
+        format!("{}{name}", self.folder)
+    }
+
     fn file(&self, machine: &Machine, name: &str) -> io::Result<Box<dyn File>> {
-        let inode = machine.find(name)?;
+        let inode = machine.find(&self.path(name))?;
         let told = AtomicUsize::new(machine.inodes[inode].failures);
         Ok(Box::new(SimFile { disk: self.clone(), inode, told, is_new: name.ends_with(".tmp") }))
     }
@@ -192,12 +198,14 @@ impl SimDisk {
 
 impl Disk for SimDisk {
     fn list(&self) -> io::Result<Vec<String>> {
-        self.call(|machine| Ok(machine.names.keys().cloned().collect()))
+        self.call(|machine| {
+            Ok(machine.names.keys().filter_map(|name| Some(name.strip_prefix(&self.path(""))?.into())).collect())
+        })
     }
 
     fn map(&self, name: &str) -> io::Result<Box<dyn Map>> {
         self.call(|machine| {
-            let inode = &machine.inodes[machine.find(name)?];
+            let inode = &machine.inodes[machine.find(&self.path(name))?];
             Ok(Box::new((inode.pages.clone(), inode.len)) as Box<dyn Map>)
         })
     }
@@ -208,9 +216,9 @@ impl Disk for SimDisk {
 
     fn create(&self, name: &str) -> io::Result<Box<dyn File>> {
         self.call(|machine| {
-            if machine.find(name).is_err() {
+            if machine.find(&self.path(name)).is_err() {
                 machine.inodes.push(Inode::new(Vec::new()));
-                machine.change_names(vec![(name.into(), Some(machine.inodes.len() - 1))]);
+                machine.change_names(vec![(self.path(name), Some(machine.inodes.len() - 1))]);
             }
             self.file(machine, name)
         })
@@ -218,21 +226,22 @@ impl Disk for SimDisk {
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
         self.call(|machine| {
-            let inode = machine.find(from)?;
-            machine.change_names(vec![(from.into(), None), (to.into(), Some(inode))]);
+            let inode = machine.find(&self.path(from))?;
+            machine.change_names(vec![(self.path(from), None), (self.path(to), Some(inode))]);
             Ok(())
         })
     }
 
     fn remove(&self, name: &str) -> io::Result<()> {
-        self.call(|machine| machine.find(name).map(|_| machine.change_names(vec![(name.into(), None)])))
+        self.call(|machine| machine.find(&self.path(name)).map(|_| machine.change_names(vec![(self.path(name), None)])))
     }
 
     fn sync_folder(&self) -> io::Result<()> {
         self.call(|machine| {
             if machine.sabotage != Some(Sabotage::FolderSync) {
-                machine.unsynced_names.clear();
-                machine.durable_names = machine.names.clone();
+                for change in machine.unsynced_names.extract_if(.., |change| change[0].0.starts_with(&self.path(""))) {
+                    apply(&mut machine.durable_names, &change);
+                }
             }
             Ok(())
         })
@@ -240,13 +249,13 @@ impl Disk for SimDisk {
 
     fn try_lock(&self, lock: Lock) -> io::Result<bool> {
         self.call(|machine| {
-            let holder = *machine.locks[lock as usize].get_or_insert(self.process);
+            let holder = *machine.locks[3 * self.folder + lock as usize].get_or_insert(self.process);
             Ok(holder == self.process || machine.sabotage == Some(Sabotage::Lock))
         })
     }
 
     fn unlock(&self, lock: Lock) {
-        self.machine.lock().locks[lock as usize].take_if(|holder| *holder == self.process);
+        self.machine.lock().locks[3 * self.folder + lock as usize].take_if(|holder| *holder == self.process);
     }
 
     fn random(&self, bytes: &mut [u8]) {

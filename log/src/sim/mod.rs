@@ -1,8 +1,8 @@
-//! A seeded simulation: three processes append, sync, read, compact and verify on a faulty disk.
+//! A seeded simulation: three processes append, sync, read, compact, remove, back up and verify on a faulty disk.
 //!
 //! Before any call to the disk, another process may run an operation, the caller may be killed, or the power may go.
 //! Throughout, every log that a process can read must hold each acknowledged commit, no refused one and no part of
-//! one, and must never be reported as damaged.
+//! one, and must never be reported as damaged. A removal has happened whole or not at all.
 //!
 //! `RELIVE_SIM_SEEDS` is a count (`100000`) or a range (`17..18`) of seeds to run.
 
@@ -17,7 +17,7 @@ use disk::{Machine, Sabotage, SimDisk};
 use parking_lot::Mutex;
 
 use crate::verify::verify_on;
-use crate::{Draft, Error, Head, Log, Micros, Options, Result, Seq};
+use crate::{Body, Draft, Error, Event, Head, Log, Micros, Options, Removal, Replacement, Result, Seq};
 
 const SEEDS: u64 = 2_500;
 const OPERATIONS: usize = 60;
@@ -34,6 +34,8 @@ struct Model {
     commits: u32,
     acknowledged: BTreeMap<u32, Head>,
     refused: BTreeSet<u32>,
+    /// The head of the last backup that finished.
+    backed_up: Option<Head>,
     violation: Option<String>,
     /// How often each thing of interest happened, to show that the simulation reaches it.
     seen: BTreeMap<&'static str, usize>,
@@ -50,6 +52,34 @@ struct World {
 fn payload(commit: u32, index: u8, count: u8) -> Vec<u8> {
     let tail = if commit.is_multiple_of(3) { vec![7; 300] } else { vec![commit as u8; commit as usize * 37 % 150] };
     [&commit.to_le_bytes()[..], &[index, count], &tail].concat()
+}
+
+const ACCOUNT: u16 = 2;
+const NAME_BYTES: usize = 6;
+
+/// Leaves of each commit whose number it picks nothing but that, and takes its last event's body if it has several.
+struct Forget([u8; 1]);
+
+impl Forget {
+    fn picks(&self, commit: u32) -> bool {
+        commit % 4 == u32::from(self.0[0])
+    }
+}
+
+impl Removal for Forget {
+    type Error = Error;
+
+    fn replace(&mut self, event: Event<'_>) -> Result<Option<Replacement>> {
+        let (Body::Original(bytes), 1) = (event.body, event.header.kind) else { return Ok(None) };
+        Ok(self.picks(u32::from_le_bytes(*bytes.first_chunk().unwrap())).then(|| match bytes[4] {
+            3 => Replacement::Absent,
+            _ => Replacement::StandIn(bytes[..NAME_BYTES].into()),
+        }))
+    }
+
+    fn account(&mut self, _: Seq) -> Vec<Draft<'_>> {
+        vec![Draft::new(ACCOUNT, &self.0)]
+    }
 }
 
 impl World {
@@ -82,7 +112,7 @@ impl World {
     fn start(self: &Arc<Self>, interrupted: bool) -> Result<Process> {
         let (process, world, model) = (self.machine.lock().spawn(), Arc::downgrade(self), self.model.clone());
         let interrupt = move || world.upgrade().filter(|_| interrupted).map_or((), |world| world.interrupt(process));
-        let disk = SimDisk { machine: self.machine.clone(), process, interrupt: Arc::new(interrupt) };
+        let disk = SimDisk { machine: self.machine.clone(), process, folder: 0, interrupt: Arc::new(interrupt) };
         let on_torn_tail = Arc::new(move |_: &_| *model.lock().seen.entry("torn tail").or_default() += 1);
         let options = Options { lock_timeout: Duration::ZERO, segment_bytes: 1_200, on_torn_tail };
         Log::create_on(&disk, &options)?;
@@ -96,7 +126,7 @@ impl World {
         slot.take_if(|process| !self.machine.lock().is_alive(process.disk.process));
         let result = match &mut *slot {
             None => self.start(true).map(|process| *slot = Some(process)),
-            Some(process) => match self.roll(20) {
+            Some(process) => match self.roll(23) {
                 0..=7 => self.write(process).and_then(|()| self.sync(process)),
                 8..=11 => self.write(process),
                 12..=14 => self.sync(process),
@@ -104,6 +134,8 @@ impl World {
                 17..=18 => {
                     process.log.compact(|_, _| ()).map(|done| (0..done.segments).for_each(|_| self.count("pack")))
                 }
+                19..=20 => process.log.remove(&mut Forget([self.roll(4) as u8]), |_, _| ()).map(drop),
+                21 => self.back_up(process),
                 _ => self.verify(process),
             },
         };
@@ -151,15 +183,25 @@ impl World {
     /// Reads the whole log, and holds it against all that was acknowledged before the read began.
     fn read(&self, process: &Process) -> Result<()> {
         let acknowledged = self.model.lock().acknowledged.clone();
-        let mut events = Vec::new();
-        process.log.scan(Seq(1)..=process.log.head()?.seq, |event| {
-            events.push((event.header, event.body.bytes().unwrap().to_vec()));
+        let (mut events, mut removals, head) = (Vec::new(), Vec::new(), process.log.head()?.seq);
+        process.log.scan(Seq(1)..=head, |event| {
+            let bytes = event.body.bytes().unwrap_or_default().to_vec();
+            match event.header.kind {
+                1 => events.push((event.header, bytes, !matches!(event.body, Body::Original(_)))),
+                ACCOUNT => removals.push((event.header.seq, Forget([bytes[0]]))),
+                _ => {}
+            }
             Ok::<_, Error>(ControlFlow::Continue(()))
         })?;
-        let mut ends = BTreeMap::new();
-        for events in events.split_inclusive(|(header, _)| header.last_in_commit) {
+        let (mut ends, has_moved) = (BTreeMap::new(), process.log.head()?.seq != head);
+        removals.iter().for_each(|_| self.count("removal"));
+        for events in events.split_inclusive(|(header, ..)| header.last_in_commit) {
             let (commit, count) = (u32::from_le_bytes(*events[0].1.first_chunk().unwrap()), events[0].1[5]);
-            let whole = events.iter().map(|(_, bytes)| bytes.clone()).eq((0..count).map(|i| payload(commit, i, count)));
+            let is_listed = removals.iter().any(|(seq, it)| *seq > events[0].0.seq && it.picks(commit));
+            let is_right = |(.., is_gone): &(_, _, bool)| *is_gone == is_listed || (*is_gone && has_moved);
+            self.require(events.iter().all(is_right), || format!("commit {commit} is not as the removals say"));
+            let whole = events.len() == usize::from(count)
+                && (0..).zip(events).all(|(i, (_, bytes, is_gone))| *is_gone || *bytes == payload(commit, i, count));
             self.require(whole, || format!("commit {commit} is there in part"));
             let refused = self.model.lock().refused.contains(&commit);
             self.require(!refused, || format!("commit {commit} was refused, and is there"));
@@ -179,6 +221,18 @@ impl World {
         Ok(())
     }
 
+    fn back_up(&self, process: &Process) -> Result<()> {
+        let (to, acknowledged) =
+            (SimDisk { folder: 1, ..process.disk.clone() }, self.model.lock().acknowledged.clone());
+        let head = process.log.backup_on(&to, |_, _| ())?.head;
+        if self.machine.lock().is_alive(process.disk.process) {
+            self.count("backup");
+            self.require(acknowledged.values().all(|it| it.seq <= head.seq), || "a backup lacks a commit".into());
+            self.model.lock().backed_up = Some(head);
+        }
+        Ok(())
+    }
+
     /// After a last power cut, on a disk that works again, the log must open, hold everything and take a commit.
     fn finish(self: &Arc<Self>) -> Result<()> {
         self.machine.lock().cut_power();
@@ -187,6 +241,19 @@ impl World {
         self.read(&process)?;
         self.write(&mut process)?;
         self.sync(&mut process)?;
+        let names = crate::disk::Disk::list(&process.disk).unwrap();
+        let is_left = |name: &String| {
+            !name.ends_with(".tmp")
+                && (name.contains(".next.")
+                    || (name.ends_with(".seg") && names.contains(&name.replace(".seg", ".pack"))))
+        };
+        self.require(!names.iter().any(is_left), || format!("a writer left a rewrite unfinished: {names:?}"));
+        let against = self.model.lock().backed_up;
+        let copy = verify_on(&SimDisk { folder: 1, ..process.disk.clone() }, against, |_, _| ())?;
+        let is_sound =
+            |it: &crate::Report| it.mismatch.is_none() && it.damage.iter().all(|it| it.what.contains("run it again"));
+        self.require(copy.as_ref().map_or(against.is_none(), is_sound), || format!("the backup: {copy:?}"));
+        self.back_up(&process)?;
         process.log.compact(|_, _| ())?;
         self.read(&process)?;
         self.verify(&process)
@@ -221,7 +288,7 @@ fn no_acknowledged_commit_is_lost_and_no_partial_one_appears() {
         model.seen.into_iter().for_each(|(what, count)| *seen.entry(what).or_default() += count);
     }
     println!("{seen:?}");
-    for what in ["acknowledged sync", "pack", "power cut", "torn tail", "uncertain commit"] {
+    for what in ["acknowledged sync", "backup", "pack", "power cut", "removal", "torn tail", "uncertain commit"] {
         let count = seen.get(what).copied().unwrap_or(0);
         assert!(count >= seeds().count() / 10, "only {count} of: {what}");
     }
