@@ -38,7 +38,13 @@ pub(crate) fn edit(out: &mut Output, field: &str, before: Option<&Value>, after:
 /// Who, in which run and step, and when.
 pub(crate) fn author(by: &Provenance) -> String {
     let step = by.step.map(|step| format!(":{step}")).unwrap_or_default();
-    format!("{} in {}{step}, {}", by.principal, by.run, to_second(&by.time))
+    format!(
+        "{} in {}{step}, {}{}",
+        by.principal,
+        by.run,
+        to_second(&by.time),
+        if by.or_earlier { ", or earlier" } else { "" }
+    )
 }
 
 /// The prompt that led to it, if a transcript has it.

@@ -112,3 +112,8 @@ impl Identity {
         Ok(Author::new(Principal::new(&os_user(), channel, self.agent.as_deref())?, run))
     }
 }
+
+/// The person at the command line, in a run whose name starts with `prefix`.
+pub(crate) fn person(prefix: &str) -> Result<Author> {
+    Author::local(&os_user(), fresh_run(prefix).as_str())
+}

@@ -234,3 +234,24 @@ pub(crate) fn shell_word(word: &str) -> String {
     let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "/._-:".contains(c));
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
+
+/// Asks at the terminal whether to go on, unless `yes`. Anything but a yes is an error, and so is having nobody to ask.
+pub(crate) fn confirm(yes: bool, what: &str) -> Result<(), Error> {
+    if yes {
+        return Ok(());
+    }
+    // Standard input may have been a file that is now read, so the question goes to the terminal itself.
+    let terminal = || std::fs::File::open("/dev/tty").ok().filter(|_| io::stderr().is_terminal());
+    write!(anstream::stderr(), "{} This cannot be undone. Go on? [y/N] ", one_line(what)).ok();
+    let mut answer = String::new();
+    if io::stdin().read_line(&mut answer).unwrap_or(0) == 0 {
+        terminal().map(|terminal| io::BufRead::read_line(&mut io::BufReader::new(terminal), &mut answer));
+    }
+    if !io::stdin().is_terminal() {
+        writeln!(io::stderr()).ok();
+    }
+    match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Error::invalid("it was not confirmed, and nothing was changed", "answer y, or pass --yes")),
+    }
+}

@@ -1,16 +1,22 @@
 //! `relive compact`
 
-use relive_projections::Result;
+use relive_projections::forget::{Forgetting, Target};
 use relive_projections::text::count;
+use relive_projections::{Micros, Result, When};
 use serde_json::json;
 
-use crate::output::{bytes, progress};
+use crate::context::{parse_when, person};
+use crate::output::{bytes, confirm, progress, time};
 use crate::{Context, Exit, Output};
 
-/// Pack the log into less space. Nothing is lost, and servers keep running
+/// Pack the log into less space. Nothing is lost without --before, and servers keep running
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  relive compact\n  relive compact --dry-run")]
+#[command(after_help = "Examples:\n  relive compact\n  relive compact --before '90 days ago' --dry-run")]
 pub(crate) struct Compact {
+    /// Also remove the versions that were superseded, and the runs that were finished, by then
+    #[arg(long, value_name = "WHEN", value_parser = parse_when)]
+    before: Option<When>,
+
     /// Say what it would save, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -23,16 +29,45 @@ pub(crate) struct Compact {
 impl Compact {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
         let (store, bar) = (context.untouched_store()?, progress("packing"));
-        let done = if self.dry_run { store.log().estimate_compaction(bar) } else { store.log().compact(bar) }?;
-        let json = json!({"bytes_before": done.bytes_before, "bytes_after": done.bytes_after, "segments": done.segments, "dry_run": self.dry_run});
+        let (mut json, mut plan, mut lost) = (json!({"dry_run": self.dry_run}), None, None);
+        if let Some(when) = &self.before {
+            let view = store.view()?;
+            let horizon = when.position(&view, Micros::now())?.max(view.horizon());
+            let planned = Forgetting::plan(&view, &Target::Before(horizon))?;
+            let account = planned.account();
+            (json["versions"], json["steps"]) = (account.versions.into(), account.steps.into());
+            json["horizon"] = if account.events() > 0 { horizon } else { view.horizon() }.0.into();
+            if account.events() > 0 {
+                lost = Some(format!(
+                    "{}. Before seq {horizon} ({}) nothing can then be read or reverted, and the runs that ended by then cannot be shown, replayed or traced.",
+                    account.amount(),
+                    time(view.time_of(horizon)?)
+                ));
+                plan = Some(planned);
+            }
+        }
+        lost.iter().try_for_each(|lost| confirm(self.yes || self.dry_run, &format!("This removes {lost}")))?;
+        let done = match (&mut plan, self.dry_run) {
+            (None, true) => store.log().estimate_compaction(bar)?,
+            (None, false) => store.log().compact(bar)?,
+            (Some(plan), true) => plan.estimate(bar)?,
+            (Some(plan), false) => plan.carry_out(&person("compact")?, bar)?,
+        };
+        (json["bytes_before"], json["bytes_after"]) = (done.bytes_before.into(), done.bytes_after.into());
+        json["segments"] = done.segments.into();
         if !out.as_json(&json) {
-            let verb = if self.dry_run { "Would pack" } else { "Packed" };
+            let (packed, removed) = if self.dry_run { ("Would pack", "Would remove") } else { ("Packed", "Removed") };
             out.line(format!(
-                "{verb} {}: {} -> {}",
+                "{packed} {}: {} -> {}",
                 count(done.segments, "segment"),
                 bytes(done.bytes_before),
                 bytes(done.bytes_after)
             ));
+            match lost {
+                Some(lost) => out.line(format!("{removed} {lost}")),
+                None if self.before.is_some() => out.line("Nothing was superseded or finished by then."),
+                None => {}
+            }
         }
         Ok(Exit::Fine)
     }

@@ -1,15 +1,17 @@
 //! `relive export`
 
+use std::ops::ControlFlow;
+
 use relive_mcp::export::{Export as Graph, Format};
-use relive_projections::Result;
+use relive_projections::{Result, archive};
 
 use crate::context::At;
 use crate::{Context, Exit, Output};
 
-/// Print the graph for another program, without bodies
+/// Print the graph for another program, without bodies; or the whole log
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  relive export --format csv --type ticket\n  relive export --format dot | dot -Tsvg > graph.svg"
+    after_help = "Examples:\n  relive export --format csv --type ticket\n  relive export --format dot | dot -Tsvg > graph.svg\n  relive export --events > log.jsonl"
 )]
 pub(crate) struct Export {
     /// json, yaml, csv, dot or mermaid [default: json]
@@ -24,6 +26,10 @@ pub(crate) struct Export {
     #[arg(long)]
     r#type: Option<String>,
 
+    /// Every event, as JSON Lines. `import` into an empty store gives the same chain
+    #[arg(long, conflicts_with_all = ["format", "named", "type"])]
+    events: bool,
+
     #[command(flatten)]
     at: At,
 }
@@ -34,6 +40,15 @@ fn parse_format(name: &str) -> Result<Format, &'static str> {
 
 impl Export {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
+        if self.events {
+            let store = context.untouched_store()?;
+            let last = if self.at.is_given() { self.at.view(&store)?.position() } else { store.durable_head()?.seq };
+            let write = |line: &_| {
+                out.json_line(line);
+                if out.is_closed() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            };
+            return archive::export(&store, last, write).map(|()| Exit::Fine);
+        }
         let (store, format) = (context.store_or_project()?, self.format.or(self.named).unwrap_or(Format::Json));
         let text = Graph::new(&self.at.view(&store)?, format, self.r#type.as_deref())?.text();
         if format == Format::Json || !out.as_json(&serde_json::json!({"format": format.to_string(), "text": text})) {

@@ -10,7 +10,7 @@ use crate::model_flags::Dates;
 use crate::output::{progress, warn};
 use crate::{Context, Exit, Output};
 
-/// Import a markdown project, a memory.jsonl, interactions or agent transcripts. Safe to repeat
+/// Import a markdown project, a memory.jsonl, interactions, agent transcripts or an exported log. Safe to repeat
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  relive import ~/work/architecture\n  relive import memory.jsonl")]
 pub(crate) struct Import {

@@ -21,12 +21,15 @@ macro_rules! commands {
 
 mod ask;
 mod audit;
+mod backup;
 mod blame;
 mod call;
 mod check;
 mod compact;
 mod demo;
 mod diff;
+mod doctor;
+mod erase;
 mod export;
 mod head;
 mod history;
@@ -40,6 +43,7 @@ mod rebuild;
 mod replay;
 mod revert;
 mod runs;
+mod salvage;
 mod search;
 mod show;
 mod status;
@@ -70,5 +74,9 @@ commands! {
     verify::Verify,
     rebuild::Rebuild,
     compact::Compact,
+    erase::Erase,
+    backup::Backup,
+    salvage::Salvage,
+    doctor::Doctor,
     model::Model,
 }

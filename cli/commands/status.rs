@@ -25,7 +25,7 @@ impl Status {
         let notes = view.live(Subject::Note)?.len();
         let (folder, unfinished) = (place.folder.display().to_string(), store.log().unfinished_bytes()?);
         let json = json!({
-            "store": folder, "reason": place.reason.to_string(), "exists": place.exists(), "mirrored": host.is_mirrored(), "seq": view.position(),
+            "store": folder, "reason": place.reason.to_string(), "exists": place.exists(), "mirrored": host.is_mirrored(), "seq": view.position(), "horizon": view.horizon(),
             "entities": entities, "relations": relations, "notes": notes, "runs": runs,
             "bytes": usage.bytes, "reserved_bytes": usage.reserved_bytes, "unfinished_bytes": unfinished,
             "segments": usage.segments, "packed_segments": usage.packed_segments, "state_digest": digest,
@@ -52,6 +52,10 @@ impl Status {
                 ),
                 ("digest", digest),
             ]);
+            fields.extend(
+                (view.horizon().0 > 0)
+                    .then(|| ("horizon", format!("seq {}: earlier history is removed", view.horizon()))),
+            );
         } else {
             fields.push(("state", "not made yet: a write makes it, and `relive init` makes one here".into()));
         }

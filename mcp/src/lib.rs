@@ -21,7 +21,9 @@
 //! ```
 
 pub mod agent;
+pub mod doctor;
 pub mod embeddings;
+pub mod erase;
 pub mod export;
 pub mod import;
 pub mod limits;

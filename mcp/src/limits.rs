@@ -69,3 +69,7 @@ pub(crate) const STOP_POLL: Duration = Duration::from_millis(40);
 
 /// The most characters that are kept of one text in a transcript.
 pub(crate) const MAX_TRANSCRIBED_CHARS: usize = 1 << 20;
+
+/// How long `doctor` waits for the lock, and the free space below which it warns.
+pub(crate) const DOCTOR_PATIENCE: Duration = Duration::from_secs(2);
+pub(crate) const LOW_DISK_BYTES: u64 = 128 << 20;

@@ -7,11 +7,13 @@ use crate::runs::Step;
 use crate::{Error, Result, Thing, Version};
 
 /// The number in an event's header. These are part of the format.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::FromRepr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::FromRepr, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 #[repr(u16)]
 pub(crate) enum Kind {
     Context = 1,
     Step = 2,
+    Account = 3,
     Entity = 16,
     Relation = 17,
     Schema = 18,
@@ -30,6 +32,12 @@ pub(crate) enum Kind {
     Turn = 31,
     Inquiry = 32,
     Run = 33,
+}
+
+impl Kind {
+    pub(crate) fn is_version(self) -> bool {
+        self as u16 >= Self::Entity as u16
+    }
 }
 
 /// The version of every kind's payload.
@@ -114,6 +122,14 @@ impl<'a> Stored<'a> {
             Body::Original(payload) | Body::StandIn(payload) => Self { header, kind, payload },
             Body::Absent => Self { header, kind: None, payload: &[] },
         })
+    }
+
+    pub(crate) fn payload(&self) -> &'a [u8] {
+        self.payload
+    }
+
+    pub(crate) fn with_payload<'b>(&self, payload: &'b [u8]) -> Stored<'b> {
+        Stored { header: self.header, kind: self.kind, payload }
     }
 
     /// Decodes the payload, or those of its fields that `T` has.

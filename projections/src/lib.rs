@@ -22,10 +22,12 @@
 //! # }
 //! ```
 
+pub mod archive;
 pub mod audit;
 pub mod conversations;
 pub mod dataset;
 pub mod feedback;
+pub mod forget;
 pub mod graph;
 pub mod history;
 pub mod limits;
@@ -47,6 +49,8 @@ mod thing;
 mod time;
 mod version;
 
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 #[cfg(test)]
 mod tests;
 

@@ -90,3 +90,12 @@ pub(crate) const TIMELINE_STRIDE: u64 = if cfg!(test) { 4 } else { 256 };
 
 /// A process remembers the context events of this many authors.
 pub(crate) const REMEMBERED_AUTHORS: usize = 4096;
+
+/// The longest text that can be erased.
+pub const MAX_SECRET_BYTES: usize = 64 << 10;
+
+/// The longest line of an exported log: the largest event, once escaped and once in Base64.
+pub(crate) const MAX_ARCHIVE_LINE_BYTES: u64 = 192 << 20;
+
+/// How much of an exported log is written at a time.
+pub(crate) const ARCHIVE_BATCH_BYTES: usize = 1 << 19;

@@ -103,12 +103,18 @@ fn form(text: &str) -> Option<Form> {
 impl When {
     /// The end of the last commit that it covers, no later than `view`. A day counts to its end.
     pub fn resolve<'s>(&self, view: &View<'s>, now: Micros) -> Result<View<'s>> {
-        match (&self.0, self.period(now)?) {
-            (_, Some((_, last))) => view.at(view.position_at(last)?),
-            (Form::Seq(seq), _) => view.at(*seq),
-            (Form::Step(run, step), _) => view.at(runs::step_seq(view, run.as_str(), *step)?),
-            _ => Ok(*view),
-        }
+        view.at(self.position(view, now)?)
+    }
+
+    /// The position of [`When::resolve`], even if that is before the horizon.
+    pub fn position(&self, view: &View<'_>, now: Micros) -> Result<Seq> {
+        let seq = match (&self.0, self.period(now)?) {
+            (_, Some((_, last))) => view.position_at(last)?,
+            (Form::Seq(seq), _) => *seq,
+            (Form::Step(run, step), _) => runs::step_seq(view, run.as_str(), *step)?,
+            _ => view.position(),
+        };
+        Ok(view.at_any(seq)?.position())
     }
 
     /// The first seq that it covers, as a lower bound. A day counts from its start.
@@ -117,7 +123,7 @@ impl When {
             (_, Some((first, _))) => Ok(view.position_at(Micros(first.0.saturating_sub(1)))?.next()),
             (Form::Head, _) => Ok(view.position().next()),
             (Form::Seq(seq), _) if *seq == view.position().next() => Ok(*seq),
-            _ => view.commit_start(self.resolve(view, now)?.position()),
+            _ => view.commit_start(self.position(view, now)?),
         }
     }
 

@@ -51,13 +51,16 @@ pub struct Version<T> {
     /// Whether this is the stand-in for a version that was removed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub erased: bool,
+    /// Whether it was removed for its age, and not for what it said.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub expired: bool,
     /// The whole new value. Unless the version [is live](Self::is_live), it holds the thing's identity alone.
     pub thing: T,
 }
 
 impl<T> Version<T> {
     pub(crate) fn new(change: Change, thing: T) -> Self {
-        Self { change, triggered_by: None, erased: false, thing }
+        Self { change, triggered_by: None, erased: false, expired: false, thing }
     }
 
     /// Whether the thing exists after this version.
@@ -72,7 +75,8 @@ impl<T> Version<T> {
     }
 
     pub(crate) fn map<U>(self, map: impl FnOnce(T) -> U) -> Version<U> {
-        Version { change: self.change, triggered_by: self.triggered_by, erased: self.erased, thing: map(self.thing) }
+        let Self { change, triggered_by, erased, expired, thing } = self;
+        Version { change, triggered_by, erased, expired, thing: map(thing) }
     }
 }
 

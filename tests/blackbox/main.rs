@@ -10,6 +10,7 @@ mod stub;
 
 mod agent;
 mod commands;
+mod copies;
 mod damage;
 mod dataset;
 mod desk;
@@ -17,6 +18,7 @@ mod durability;
 mod embeddings;
 mod export;
 mod forensics;
+mod forgetting;
 mod graph;
 mod import;
 mod lua;

@@ -42,7 +42,7 @@ impl Evidence {
             if new.is_empty() {
                 continue;
             }
-            let then = view.at(taken.step.at)?;
+            let then = view.at(taken.step.at.max(view.horizon()))?;
             let (dataset, mut sessions) = (dataset::load(&then)?, IndexMap::<_, Vec<_>>::new());
             for key in new {
                 let place = then.version_of(key)?.and_then(|seq| dataset.place(seq));

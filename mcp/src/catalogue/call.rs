@@ -188,7 +188,14 @@ impl<'a> Call<'a> {
         let is_due = |caller: &Caller| !self.recorded && (caller.records_reads || self.step.effect == Effect::Write);
         let Some(caller) = self.caller.filter(|caller| is_due(caller)) else { return reply };
         let step = self.step_with(&reply);
-        let record = |_: &View<'_>, batch: &mut Batch<'_>| Ok::<_, Error>(batch.push(step.clone()));
+        let record = |head: &View<'_>, batch: &mut Batch<'_>| {
+            let mut step = step.clone();
+            // An erasure that landed during the call has not seen this step.
+            if head.last_removal() > step.at && head.has_forgotten(step.at)? {
+                step.erase();
+            }
+            Ok::<_, Error>(batch.push(step))
+        };
         // A refusal may speak of a commit that is not yet on disk, so like every reply to a write it waits for that.
         let recorded = match step.effect {
             Effect::Write => self.store.write(&caller.author, record),

@@ -11,7 +11,7 @@ use std::fmt;
 use std::path::Path;
 
 use relive_projections::text::{Fault, clip};
-use relive_projections::{Author, Error, Key, Result};
+use relive_projections::{Author, Error, Key, Result, archive};
 use serde::Serialize;
 
 pub use interactions::time::DateOrder;
@@ -105,7 +105,7 @@ pub struct Options {
 
 const TRANSCRIPT: &str = "agent transcript";
 
-const SOURCES: &str = "import reads a markdown project (a folder with entities/), the memory.jsonl of the reference memory \
+const SOURCES: &str = "import reads the output of `export --events`, a markdown project (a folder with entities/), the memory.jsonl of the reference memory \
     server, transcripts of Claude Code and Codex (.jsonl), and interactions as CSV, JSON or JSON Lines, with a column or key such as from, sender or participants";
 
 /// Imports the file or folder at `path`, whose kind is told by its content. `progress` gets the work done and its total.
@@ -120,6 +120,10 @@ pub fn import(
     let things = match path.metadata().map_err(Error::io("read", path))?.is_dir() {
         true if host.is_mirrored() && path.canonicalize().ok() == host.project_folder().canonicalize().ok() => {
             return host.scan(&*host.store_or_create()?, Scan::Forced);
+        }
+        false if archive::is_archive(path) => {
+            let (added, unchanged) = archive::import(path, &host.place().folder, progress)?;
+            return Ok(Report { added, unchanged, ..Report::of("exported log") });
         }
         true => read_folder(host, author, path, &mut report)?,
         false => read_file(host, author, path, options, &mut report)?,

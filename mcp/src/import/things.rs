@@ -25,6 +25,8 @@ enum Fate {
     Unchanged,
     /// The source is as it was at the last import, and the store has moved on since.
     Overtaken,
+    /// What was imported of it has been erased, or has expired.
+    Forgotten,
     Refused(Error),
 }
 
@@ -36,7 +38,7 @@ pub(super) fn commit(
     report: &mut Report,
     progress: &mut dyn FnMut(u64, u64),
 ) -> Result<()> {
-    let (mut done, mut overtaken) = (0, 0);
+    let (mut done, mut overtaken, mut forgotten) = (0, 0, 0);
     for chunk in things.chunks(IMPORT_COMMIT_THINGS) {
         let (fates, problems) = host.write(store, author, None, |view, batch| {
             let fates = chunk.iter().map(|sourced| match decide(view, &sourced.thing) {
@@ -63,6 +65,7 @@ pub(super) fn commit(
                 Fate::Changed => report.changed += 1,
                 Fate::Unchanged => report.unchanged += 1,
                 Fate::Overtaken => overtaken += 1,
+                Fate::Forgotten => forgotten += 1,
                 Fate::Refused(error) => {
                     let cause = format!("{error}; {}", error.hint());
                     report.skip(file, line.map_or_else(|| Fault::new(&cause), |line| Fault::at(line, &cause)));
@@ -71,6 +74,14 @@ pub(super) fn commit(
         }
         done += chunk.len();
         progress(done as u64, things.len() as u64);
+    }
+    if forgotten > 0 {
+        report.unchanged += forgotten;
+        let cause = format!(
+            "{} not brought back, having been erased from, or removed by compact --before",
+            count(forgotten, "thing")
+        );
+        report.warn("the store", Fault::new(cause));
     }
     if overtaken > 0 {
         report.unchanged += overtaken;
@@ -87,7 +98,10 @@ fn decide(view: &View<'_>, thing: &Thing) -> Result<(Fate, Option<Event>)> {
     let Some(version) = view.put(thing.clone())? else { return Ok((Fate::Unchanged, None)) };
     for seq in view.changes(&thing.key())?.into_iter().rev() {
         let earlier = view.version(seq)?;
-        if earlier.triggered_by.as_deref() == Some(CAUSE) {
+        let is_import = earlier.triggered_by.as_deref() == Some(CAUSE);
+        if (earlier.erased && !earlier.expired) || (is_import && view.is_replaced(seq)?) {
+            return Ok((Fate::Forgotten, None));
+        } else if is_import {
             if earlier.thing == version.thing {
                 return Ok((Fate::Overtaken, None));
             }

@@ -9,8 +9,11 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use relive_projections::audit::{self, Record};
+use relive_projections::forget::Secret;
 use relive_projections::{Error, Result, Seq, View, rfc3339};
 use serde::Deserialize;
+
+use super::disk::{self, Stat};
 
 pub(super) const FOLDER: &str = ".rela/audit";
 
@@ -26,6 +29,19 @@ pub(super) fn append(root: &Path, view: &View<'_>, since: Seq) -> Result<()> {
     for (day, records) in days {
         let path = root.join(FOLDER).join(format!("{day}.jsonl"));
         open(root, &path).and_then(|mut file| add(&mut file, view, &records)).map_err(Error::io("write", &path))?;
+    }
+    Ok(())
+}
+
+pub(super) fn erase(root: &Path, secret: &Secret) -> Result<()> {
+    for path in fs::read_dir(root.join(FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let erase = || match (Stat::of(&path)?, fs::read_to_string(&path)) {
+            (seen, Ok(text)) if secret.is_in(text.as_bytes()) => {
+                disk::replace(&path, seen, Some(secret.erase(&text).as_bytes()))
+            }
+            _ => Ok(()),
+        };
+        erase().map_err(Error::io("write", &path))?;
     }
     Ok(())
 }

@@ -101,6 +101,11 @@ impl Journal {
         }
     }
 
+    /// Has the next entry replace the file, whose older lines may name what has been erased.
+    pub(super) fn start_anew(&mut self) {
+        self.name.clear();
+    }
+
     /// It is not synced: a line that is lost makes the next pass compare those files with the head.
     pub(super) fn add(&mut self, entry: Entry) -> Result<()> {
         let line = |entry: &Entry| [serde_json::to_vec(entry).expect("an entry is plain data"), vec![b'\n']].concat();

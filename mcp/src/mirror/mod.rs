@@ -24,6 +24,7 @@ mod watch;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
+use relive_projections::forget::Secret;
 use relive_projections::schema::ROOT_FILE;
 use relive_projections::{Author, Batch, Error, Key, Result, Seq, Store, View};
 
@@ -101,6 +102,11 @@ impl Mirror {
         let known: std::collections::HashSet<_> = scanned.iter().flat_map(|(_, problems)| problems).collect();
         problems.iter().filter(|problem| !known.contains(problem)).for_each(crate::host::warn);
         *scanned = Some((store.folder().into(), problems));
+    }
+
+    /// Erases a text from the audit files.
+    pub(crate) fn erase(&self, store: &Store, secret: &Secret) -> Result<()> {
+        self.pass(store, |_| audit::erase(&self.root, secret)).map(drop)
     }
 
     /// What the last scan could not take in.

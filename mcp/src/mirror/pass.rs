@@ -61,6 +61,9 @@ impl<'a> Pass<'a> {
         let mut keys: BTreeSet<_> =
             view.changed_since(self.journal.position())?.into_iter().map(|(key, _)| key).collect();
         keys.retain(|key| matches!(key.subject(), Subject::Entity | Subject::Relation | Subject::Schema));
+        if self.is_behind_removal(&view) {
+            keys.insert(Key::Schema);
+        }
         let needs_all = keys.contains(&Key::Schema) || self.journal.head.is_none();
         let scope = if needs_all && matches!(scope, Scope::Keys(_)) { Scope::All(Scan::Quick) } else { scope };
         let (mut found, mut model) = (BTreeMap::new(), schema::metamodel(&view)?);
@@ -84,6 +87,11 @@ impl<'a> Pass<'a> {
         }
         let (position, imported) = self.commit(&mut found)?;
         self.write_out(&self.store.view()?.at(position)?, &model, found, imported).map(|()| imported)
+    }
+
+    /// A removal changes versions where they stand, and perhaps their keys.
+    fn is_behind_removal(&self, view: &View<'_>) -> bool {
+        (self.journal.position().next()..=view.position()).contains(&view.last_removal())
     }
 
     /// A broken metamodel leaves `model` as the last good one.
@@ -248,7 +256,7 @@ impl<'a> Pass<'a> {
     ) -> Result<()> {
         let (mut files, mut pending) = (Vec::new(), self.journal.pending.clone());
         // What was committed while the files were being looked at is left for the next pass.
-        let changed = view.changed_since(self.journal.position())?;
+        let (changed, is_behind) = (view.changed_since(self.journal.position())?, self.is_behind_removal(view));
         pending.extend(
             changed.iter().map(|(key, _)| key).filter(|key| !project::candidates(key, model).is_empty()).cloned(),
         );
@@ -257,11 +265,14 @@ impl<'a> Pass<'a> {
             let note = |Seen { path, digest, stat }| {
                 Some(Mirrored { path, digest, seq: head?, stat: stat.and_then(Stat::settled) })
             };
+            let is_replaced = head.filter(|_| is_behind).map_or(Ok(false), |seq| view.is_replaced(seq))?;
             let now = match file {
                 Found::Unusable => continue,
                 Found::Gone => None,
                 Found::Edited(seen, _) => note(seen),
-                Found::Same(seen) if head == last.as_ref().map(|last| last.seq) => seen.map_or(last.clone(), note),
+                Found::Same(seen) if head == last.as_ref().map(|last| last.seq) && !is_replaced => {
+                    seen.map_or(last.clone(), note)
+                }
                 Found::Same(seen) => match self.write(view.get(&key)?.map(|head| head.thing), seen, model) {
                     Ok(written) => written.and_then(note),
                     Err(fault) => {
@@ -277,7 +288,7 @@ impl<'a> Pass<'a> {
             disk::sync_folder(&folder).map_err(Error::io("sync", &folder))?;
         }
         let audited = self.write_audit(view);
-        let is_far = view.position().0 > self.journal.position().0 + NOTED_EVENTS;
+        let is_far = is_behind || view.position().0 > self.journal.position().0 + NOTED_EVENTS;
         if files.is_empty()
             && changed.is_empty()
             && pending == self.journal.pending
@@ -285,6 +296,9 @@ impl<'a> Pass<'a> {
             && self.journal.head.is_some()
         {
             return Ok(());
+        }
+        if is_behind {
+            self.journal.start_anew();
         }
         let imported = if imported { view.position() } else { self.journal.imported };
         self.journal.add(Entry { head: self.store.log().head_at(view.position())?, pending, audited, imported, files })

@@ -21,6 +21,8 @@ pub enum Verdict {
     Matched,
     /// The log gives something else.
     Diverged,
+    /// It cannot be compared, or differs, because data has been erased or has expired since.
+    Erased,
     /// It is shown and not checked, since it is a write or its result came from outside the log.
     Recorded,
 }
@@ -64,6 +66,11 @@ pub fn run(host: &Host, view: &View<'_>, run: &Run, progress: &mut dyn FnMut(u64
 fn step(host: &Host, view: &View<'_>, seq: Seq) -> Result<Replayed> {
     let step = runs::step(view, seq)?;
     let (verdict, recomputed) = match step.part {
+        _ if step.erased => (Verdict::Erased, None),
+        Part::End(start) if step.tool == agent::TOOL && view.has_forgotten(start)? | view.has_forgotten(step.at)? => {
+            let is_same = agent::replay(host, view, start).is_ok_and(|again| again.difference.is_none());
+            (if is_same { Verdict::Matched } else { Verdict::Erased }, None)
+        }
         // The end of a run of the agent holds if its loop, driven again, comes to the same answer and evidence.
         Part::End(start) if step.tool == agent::TOOL && !step.failed => {
             let again = agent::replay(host, view, start)?;
@@ -80,10 +87,16 @@ fn step(host: &Host, view: &View<'_>, seq: Seq) -> Result<Replayed> {
 /// One step's verdict, and what it gives now if it can be computed again.
 pub(crate) fn check(host: &Host, view: &View<'_>, step: &Step) -> Result<(Verdict, Option<Reply>)> {
     let tool = Tool::named(&step.tool).filter(|_| step.effect == Effect::Read && !step.arguments.is_null());
+    if step.erased || (tool.is_some() && step.at < view.horizon()) {
+        return Ok((Verdict::Erased, None));
+    }
     let reply = tool.map(|tool| catalogue::recompute(host, view.at(step.at)?, tool, step)).transpose()?.flatten();
     let verdict = match &reply {
         None => Verdict::Recorded,
         Some(reply) if reply.failed == step.failed && step.result.is(&reply.text) => Verdict::Matched,
+        Some(_) if view.has_forgotten(step.at)? => Verdict::Erased,
+        // It asked about a position that has expired since.
+        Some(reply) if reply.failed && view.horizon() > Seq(0) && reply.text.contains("horizon") => Verdict::Erased,
         Some(_) => Verdict::Diverged,
     };
     Ok((verdict, reply))

@@ -78,11 +78,13 @@ pub fn select(view: &View<'_>, query: &Query) -> Result<Vec<Seq>> {
 /// The record of each write after the position `since`. It reads those events, and loads no index.
 pub fn writes_since(view: &View<'_>, since: Seq) -> Result<Vec<Record>> {
     let mut records = Vec::new();
-    for (key, seq) in view.changed_since(since)? {
-        if Op::of_change(&view.change(seq)?, key.subject()).is_some() {
-            records.push(Record::load(view, seq)?);
+    view.scan(since.next()..=view.position(), |event| {
+        let op = event.version()?.and_then(|version| Op::of_change(&version.change, version.thing.key().subject()));
+        if op.is_some() || event.kind == Some(Kind::Account) {
+            records.push(Record::load(view, event.header.seq)?);
         }
-    }
+        Ok(std::ops::ControlFlow::Continue(()))
+    })?;
     Ok(records)
 }
 

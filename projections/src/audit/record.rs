@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use strum::VariantArray;
 
 use crate::event::Kind;
+use crate::forget::{Account, Cause};
 use crate::limits::MAX_AUDIT_CHARS;
 use crate::runs::{Effect, Outcome, Step};
 use crate::text::{clip, count, quote};
@@ -33,6 +34,10 @@ pub enum Op {
     DeniedWrite,
     /// A tool that reads was called, or one that writes showed other things.
     Read,
+    /// Something was erased.
+    Erase,
+    /// History was removed for its age.
+    Compact,
 }
 
 impl Op {
@@ -40,7 +45,7 @@ impl Op {
         let writes = Subject::ALL
             .iter()
             .flat_map(|subject| Action::VARIANTS.iter().map(|action| Self::Write(*action, *subject)));
-        writes.chain([Self::DeniedWrite, Self::Read])
+        writes.chain([Self::DeniedWrite, Self::Read, Self::Erase, Self::Compact])
     }
 
     /// The operations that `name` covers: one, as in `delete-entity`, or a family, as in `delete` or `entity`.
@@ -52,7 +57,7 @@ impl Op {
             let subjects: Vec<_> = Subject::ALL.iter().map(Subject::to_string).collect();
             let hint = format!(
                 "give an action (create, update, delete, rename), a subject ({}), both as in create-entity, or one of \
-                 denied-write and read",
+                 denied-write, read, erase and compact",
                 subjects.join(", ")
             );
             return Err(Error::invalid(format!("{} is not an operation", quote(name)), hint));
@@ -73,6 +78,15 @@ impl Op {
         Some(Self::Write(action, subject))
     }
 
+    /// Also gives the thing that it was about.
+    pub(super) fn of_removal(account: &Account) -> (Self, Option<&Key>) {
+        match &account.cause {
+            Cause::Expired(_) => (Self::Compact, None),
+            Cause::Thing(key) => (Self::Erase, Some(key)),
+            Cause::Run(_) | Cause::Text => (Self::Erase, None),
+        }
+    }
+
     /// `None` for a write that showed nothing: its versions are the records.
     pub(super) fn of_step(effect: Effect, failed: bool, served: &[Key]) -> Option<Self> {
         match effect {
@@ -89,6 +103,8 @@ impl fmt::Display for Op {
             Self::Write(action, subject) => write!(f, "{action}-{subject}"),
             Self::DeniedWrite => f.write_str("denied-write"),
             Self::Read => f.write_str("read"),
+            Self::Erase => f.write_str("erase"),
+            Self::Compact => f.write_str("compact"),
         }
     }
 }
@@ -189,6 +205,11 @@ impl Record {
         view.read(seq, |event| match event.version()? {
             Some(version) => Ok(record.of_version(&version)),
             None if event.kind == Some(Kind::Step) => Ok(record.of_step(&event.decode()?)),
+            None if event.kind == Some(Kind::Account) => {
+                let account = event.decode()?;
+                let ((op, key), summary) = (Op::of_removal(&account), clean(&account.summary()));
+                Ok(Self { op, subject: key.map(|key| Target::new(key, None)), summary, ..record })
+            }
             None => Err(Error::Undecodable { seq, cause: "it is neither a write nor a step".into() }),
         })
     }

@@ -46,6 +46,11 @@ impl Projection for State {
                 let StepFacts { effect, failed, target, served } = event.decode()?;
                 (Op::of_step(effect, failed, &served), served.into_iter().chain(target).collect())
             }
+            (Some(Kind::Account), _) => {
+                let account = event.decode()?;
+                let (op, key) = Op::of_removal(&account);
+                (Some(op), Vec::from_iter(key.cloned()))
+            }
             (Some(Kind::Context), _) => {
                 self.by_context.insert(seq, (event.decode()?, Vec::new()));
                 return Ok(());

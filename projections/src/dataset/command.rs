@@ -34,7 +34,7 @@ pub fn additions(view: &View<'_>, messages: &[(Message, bool)]) -> Result<Vec<Ad
         let Some((seq, _)) = view.last_change(&message.key())? else { return Ok(Addition::New) };
         let version = view.load::<crate::Version<Message>>(seq)?;
         Ok(match &version.thing {
-            _ if version.erased => Addition::Known,
+            _ if view.is_replaced(seq)? => Addition::Known,
             _ if !version.is_live() => Addition::New,
             old if old.substance() == message.substance() && !derived => Addition::Known,
             old if old.source == message.source && !derived => Addition::New,

@@ -91,9 +91,9 @@ pub(crate) struct Built(Mutex<Option<(Seq, Seq, Arc<Dataset>)>>);
 pub fn load(view: &View<'_>) -> Result<Arc<Dataset>> {
     let changed = view.projection::<DatasetShelf>()?.commits(view.position()).last().copied().unwrap_or_default();
     let built = &mut *view.store().dataset.0.lock();
-    match built.as_ref().filter(|(at, removal, _)| (*at, *removal) == (changed, view.removal())) {
+    match built.as_ref().filter(|(at, removal, _)| (*at, *removal) == (changed, view.last_removal())) {
         Some((.., dataset)) => Ok(dataset.clone()),
-        None => Ok(built.insert((changed, view.removal(), Arc::new(build(view)?))).2.clone()),
+        None => Ok(built.insert((changed, view.last_removal(), Arc::new(build(view)?))).2.clone()),
     }
 }
 

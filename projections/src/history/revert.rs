@@ -173,12 +173,14 @@ impl Undoing<'_, '_> {
         let version = self.view.version(seq)?;
         let mut key = version.thing.key();
         let earlier = self.view.change_before(&key, seq)?.map(|seq| self.view.version(seq)).transpose()?;
-        if version.erased || (key.subject().is_bookkeeping() && key.subject() != Subject::Receipt) {
+        if version.expired && !key.subject().is_bookkeeping() {
+            return self.conflict(&key, seq, None, &key, "that write is before the horizon");
+        } else if version.erased || (key.subject().is_bookkeeping() && key.subject() != Subject::Receipt) {
             return Ok(());
         } else if earlier.as_ref().is_some_and(|it| it.erased)
             && !matches!(version.change, Change::Created | Change::RenamedFrom { .. })
         {
-            return self.conflict(&key, seq, None, &key, "its earlier version has been erased");
+            return self.conflict(&key, seq, None, &key, "its earlier version has been erased, or has expired");
         }
         let (before, written) =
             (earlier.filter(|it| it.is_live()).map(|it| it.thing), version.is_live().then_some(version.thing));
@@ -237,7 +239,7 @@ impl Undoing<'_, '_> {
             _ => None,
         });
         for (id, seq) in entities.collect::<Vec<_>>() {
-            let (key, existed) = (Key::Entity(id.clone()), self.view.at(self.view.commit_start(seq)?.previous())?);
+            let (key, existed) = (Key::Entity(id.clone()), self.view.at_any(self.view.commit_start(seq)?.previous())?);
             for edge in graph::links(self.view, &id)?.into_iter().map(|link| Key::from(link.triple)) {
                 if self.view.version_of(&key)?.is_some()
                     && self.current(&edge)?.is_some()
@@ -253,7 +255,7 @@ impl Undoing<'_, '_> {
             _ => None,
         });
         for (key, ends, seq) in edges.collect::<Vec<(Key, [EntityId; 2], Seq)>>() {
-            let existed = self.view.at(self.view.commit_start(seq)?.previous())?;
+            let existed = self.view.at_any(self.view.commit_start(seq)?.previous())?;
             for end in ends.map(Key::Entity) {
                 if self.view.version_of(&key)?.is_none()
                     && self.current(&end)?.is_none()

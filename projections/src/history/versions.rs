@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::diff::{Edit, edits, shown};
 use crate::fields::Fields;
-use crate::{Key, Principal, Result, RunId, Seq, View, rfc3339, runs};
+use crate::{Change, Key, Principal, Result, RunId, Seq, View, rfc3339, runs};
 
 /// The place in an imported transcript from which a call was made.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -33,6 +33,9 @@ pub struct Provenance {
     /// What led to that step, if a transcript says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// Whether the version before it has been removed, so that what is put down to this one may be older.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub or_earlier: bool,
 }
 
 impl Provenance {
@@ -42,7 +45,7 @@ impl Provenance {
         let origin = step.map(|(_, step)| runs::origin(view, step)).transpose()?.flatten();
         let origin = origin.map(|(run, step, prompt)| Origin { run, step, prompt });
         let (time, step) = (rfc3339(view.time_of(seq)?), step.map(|(number, _)| number));
-        Ok(Self { seq, time, principal: author.principal, run: author.run, step, origin })
+        Ok(Self { seq, time, principal: author.principal, run: author.run, step, origin, or_earlier: false })
     }
 }
 
@@ -66,14 +69,23 @@ pub struct Entry {
 
 /// Every version of a thing, oldest first, through any renames.
 pub fn versions(view: &View<'_>, key: &Key) -> Result<Vec<Entry>> {
-    let (mut entries, mut before) = (Vec::new(), Fields::new());
+    let (mut entries, mut before, mut is_before_gone) = (Vec::new(), Fields::new(), false);
     for (key, seq) in view.lineage(key)? {
         let version = view.version(seq)?;
         let after = if version.is_live() { shown(&version.thing) } else { Fields::new() };
-        let summary = if version.erased { format!("{} (erased)", version.change) } else { version.change.to_string() };
-        let changes = edits(&std::mem::replace(&mut before, after), &before);
+        let fate = if version.expired {
+            " (expired)"
+        } else if version.erased {
+            " (erased)"
+        } else {
+            ""
+        };
+        let (summary, changes) =
+            (format!("{}{fate}", version.change), edits(&std::mem::replace(&mut before, after), &before));
+        let is_update = !matches!(version.change, Change::Created | Change::Deleted { .. });
+        let or_earlier = std::mem::replace(&mut is_before_gone, version.erased) && is_update && !version.erased;
         entries.push(Entry {
-            by: Provenance::of(view, seq)?,
+            by: Provenance { or_earlier, ..Provenance::of(view, seq)? },
             id: key.to_string(),
             summary,
             triggered_by: version.triggered_by,

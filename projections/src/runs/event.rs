@@ -103,6 +103,9 @@ pub struct Step {
     /// Whether the result is an error.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
+    /// Whether text has been erased from it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub erased: bool,
     /// What a refused write was aimed at.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<Key>,
@@ -119,7 +122,7 @@ impl Step {
     /// A call that has no result yet.
     pub fn new(tool: &str, effect: Effect, arguments: Value, at: Seq, clock: Micros, cap: usize) -> Self {
         let (program, result) = (env!("CARGO_PKG_VERSION").into(), Outcome::Text(String::new()));
-        let (facts, part, failed, target, notice, served) = Default::default();
+        let (facts, part, failed, erased, target, notice, served) = Default::default();
         Self {
             tool: tool.into(),
             effect,
@@ -131,6 +134,7 @@ impl Step {
             facts,
             part,
             failed,
+            erased,
             target,
             notice,
             served,
@@ -141,6 +145,18 @@ impl Step {
     /// Notes the things that it showed, each once.
     pub fn serve(&mut self, keys: impl IntoIterator<Item = Key>) {
         self.served = keys.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect();
+    }
+
+    /// Takes away all that it asked and was told, and says whether there was any.
+    pub fn erase(&mut self) -> bool {
+        let (result, facts) = (Outcome::Text(crate::forget::ERASED.into()), BTreeMap::new());
+        let bare = Self { arguments: Value::Null, facts, erased: true, notice: None, result, ..self.clone() };
+        std::mem::replace(self, bare) != *self
+    }
+
+    /// The first step of the run of the agent that this one, also a first step, goes on from.
+    pub(crate) fn resumes(&self) -> Option<Seq> {
+        self.arguments.pointer("/resumes/1")?.as_u64().map(Seq).filter(|_| self.part == Part::Start)
     }
 
     /// A step is never the reason that a commit is refused: if it is too large, its result gives way to a digest, and

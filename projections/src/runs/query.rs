@@ -1,6 +1,6 @@
 //! Reading runs from a view.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::state::Events;
 use super::{Part, Role, State, Step, Transcribed};
@@ -32,8 +32,12 @@ pub struct Run {
 }
 
 impl Events {
-    /// The first and last event up to `position`.
-    fn extent(&self, position: Seq) -> Option<(Seq, Seq)> {
+    /// The first and last event up to the view. `None` if it has not begun, or has expired.
+    fn extent(&self, view: &View<'_>) -> Option<(Seq, Seq)> {
+        self.span(view.position()).filter(|(_, last)| !self.steps.is_empty() || *last > view.horizon())
+    }
+
+    fn span(&self, position: Seq) -> Option<(Seq, Seq)> {
         let lists = [up_to(&self.steps, position), up_to(&self.writes, position)];
         Some((
             *lists.iter().filter_map(|seqs| seqs.first()).min()?,
@@ -42,7 +46,7 @@ impl Events {
     }
 
     fn run(&self, view: &View<'_>, id: &RunId) -> Result<Option<Run>> {
-        let Some((first, last)) = self.extent(view.position()) else { return Ok(None) };
+        let Some((first, last)) = self.extent(view) else { return Ok(None) };
         Ok(Some(Run {
             id: id.clone(),
             principal: view.author_of(first)?.principal,
@@ -61,7 +65,7 @@ pub fn list(view: &View<'_>) -> Result<Vec<Run>> {
 
 /// How many runs there are.
 pub fn count(view: &View<'_>) -> Result<usize> {
-    Ok(view.projection::<State>()?.runs.values().filter(|events| events.extent(view.position()).is_some()).count())
+    Ok(view.projection::<State>()?.runs.values().filter(|events| events.extent(view).is_some()).count())
 }
 
 /// The run with this name.
@@ -69,7 +73,10 @@ pub fn run(view: &View<'_>, id: &str) -> Result<Run> {
     let state = view.projection::<State>()?;
     let found = state.runs.get_key_value(id.trim()).map(|(id, events)| events.run(view, id)).transpose()?;
     found.flatten().ok_or_else(|| {
-        let begun = state.runs.iter().filter(|(_, events)| events.extent(view.position()).is_some());
+        if state.contexts.range(..=view.horizon()).any(|(_, run)| Some(*run) == state.runs.get_index_of(id.trim())) {
+            return view.beyond_horizon(&format!("run {}", quote(id)));
+        }
+        let begun = state.runs.iter().filter(|(_, events)| events.extent(view).is_some());
         let hint = did_you_mean(id, begun.map(|(id, _)| id.as_str()));
         Error::not_found(
             format!("run {} not found", quote(id)),
@@ -78,10 +85,23 @@ pub fn run(view: &View<'_>, id: &str) -> Result<Run> {
     })
 }
 
+/// The runs that have no event after `position`, each with its context events.
+pub(crate) fn finished(view: &View<'_>, position: Seq) -> Result<HashMap<String, Vec<Seq>>> {
+    let (state, mut finished) = (view.projection::<State>()?, HashMap::<_, Vec<_>>::new());
+    for (context, (id, events)) in
+        state.contexts.iter().filter_map(|(seq, run)| Some((seq, state.runs.get_index(*run)?)))
+    {
+        if events.span(view.position()).is_some_and(|(_, last)| last <= position) {
+            finished.entry(id.to_string()).or_default().push(*context);
+        }
+    }
+    Ok(finished)
+}
+
 /// The step at `seq`.
 pub fn step(view: &View<'_>, seq: Seq) -> Result<Step> {
     match transcribed(view, seq)? {
-        Some(step) => Ok(step.step(view.time_of(seq)?)),
+        Some(step) => Ok(Step { erased: view.is_replaced(seq)?, ..step.step(view.time_of(seq)?) }),
         None => view.load(seq),
     }
 }

@@ -41,10 +41,10 @@ impl Projection for State {
             (Some(Kind::Step), Some(&run)) => self.runs[run].steps.push(seq),
             (Some(Kind::Run), Some(&run)) => {
                 let version: Version<Transcribed> = event.decode()?;
-                self.runs[run].steps.extend((version.change == Change::Created).then_some(seq));
+                self.runs[run].steps.extend((version.change == Change::Created && !version.expired).then_some(seq));
                 version.thing.served_by.map(|step| self.origins.entry(step).or_insert((seq, version.thing.key())));
             }
-            (Some(Kind::Inquiry), _) => {}
+            (Some(Kind::Inquiry | Kind::Account), _) => {}
             (Some(_), Some(&run)) => self.runs[run].writes.push(seq),
             _ => {}
         }

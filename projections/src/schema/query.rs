@@ -17,14 +17,14 @@ pub(crate) struct Parsed(Mutex<VecDeque<(Seq, Seq, Arc<Metamodel>)>>);
 pub fn metamodel(view: &View<'_>) -> Result<Option<Arc<Metamodel>>> {
     let Some(seq) = view.version_of(&Key::Schema)? else { return Ok(None) };
     let mut parsed = view.store().schemas.0.lock();
-    if let Some((.., known)) = parsed.iter().find(|(at, removal, _)| (*at, *removal) == (seq, view.removal())) {
+    if let Some((.., known)) = parsed.iter().find(|(at, removal, _)| (*at, *removal) == (seq, view.last_removal())) {
         return Ok(Some(known.clone()));
     }
     let stored = view.found::<Schema>(seq)?.thing;
     let metamodel = load(&mut |path| Ok(stored.files.get(path).cloned())).map(Arc::new).map_err(|fault| {
         Error::invalid(format!("the metamodel stored at seq {seq} cannot be used: {fault}"), "import a corrected one")
     })?;
-    parsed.push_front((seq, view.removal(), metamodel.clone()));
+    parsed.push_front((seq, view.last_removal(), metamodel.clone()));
     parsed.truncate(PARSED_SCHEMAS);
     Ok(Some(metamodel))
 }

@@ -51,7 +51,7 @@ impl Disk {
         let commit = index.load_metas().ok()?;
         let (stamp, documents) = serde_json::from_str::<(Stamp, usize)>(commit.payload.as_ref()?).ok()?;
         let held: usize = commit.segments.iter().map(|segment| segment.max_doc() as usize).sum();
-        if commit.schema != schema() || held != documents || !stamp.holds(view.store(), view.removal()) {
+        if commit.schema != schema() || held != documents || !stamp.holds(view.store(), view.last_removal()) {
             return None;
         }
         let mut files = commit.list_segment_files().into_iter().filter(|file| folder.join(file).exists());
@@ -99,6 +99,7 @@ impl Disk {
 /// Makes the index hold `entries`, unless another process is writing it, and opens it as it then is.
 pub(super) fn extend(view: &View<'_>, entries: &[Entry]) -> Result<Option<Disk>> {
     let (Some(folder), Some(last)) = (folder(view), entries.last()) else { return Ok(None) };
+    let Some(_held) = view.store().hold_cache(view.last_removal()) else { return Ok(None) };
     let lock = lock(&folder).map_err(Error::io("write", &folder))?;
     let found = Disk::open(view);
     let held = found.as_ref().map_or(0, Disk::documents);
@@ -119,7 +120,7 @@ pub(super) fn extend(view: &View<'_>, entries: &[Entry]) -> Result<Option<Disk>>
         document.add_u64(ORDINAL, ordinal as u64);
         writer.add_document(document).map_err(failed)?;
     }
-    let payload = (Stamp::new(view.store(), last.seq, view.removal())?, entries.len());
+    let payload = (Stamp::new(view.store(), last.seq, view.last_removal())?, entries.len());
     let mut commit = writer.prepare_commit().map_err(failed)?;
     commit.set_payload(&serde_json::to_string(&payload).expect("a stamp is plain data"));
     commit.commit().map_err(failed)?;

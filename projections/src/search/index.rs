@@ -46,7 +46,7 @@ impl Index {
     pub(super) fn terms(&self, view: &View<'_>, corpus: &Corpus) -> Result<RwLockReadGuard<'_, Terms>> {
         let wanted = corpus.written(view.position());
         let terms = self.0.read();
-        if terms.removal >= Some(view.removal()) && terms.covered >= wanted {
+        if terms.removal >= Some(view.last_removal()) && terms.covered >= wanted {
             return Ok(terms);
         }
         drop(terms);
@@ -63,14 +63,14 @@ impl Index {
 
 impl Terms {
     fn open(&mut self, view: &View<'_>) {
-        if self.removal < Some(view.removal()) {
+        if self.removal < Some(view.last_removal()) {
             *self = Self::on(view, Disk::open(view));
         }
     }
 
     fn on(view: &View<'_>, disk: Option<Disk>) -> Self {
         let covered = disk.as_ref().map_or(0, Disk::documents);
-        Self { removal: Some(view.removal()), disk, tail: BTreeMap::new(), covered }
+        Self { removal: Some(view.last_removal()), disk, tail: BTreeMap::new(), covered }
     }
 
     fn flush(&mut self, view: &View<'_>, corpus: &Corpus, threshold: usize) -> Result<()> {

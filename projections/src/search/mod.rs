@@ -22,5 +22,6 @@ pub use question::Meaning;
 pub(crate) use question::{Weight, keep_best, neighbours, weigh, weigh_threads};
 use stop_words::is_stop_word;
 pub(crate) use terms::{content_words, plain_words};
+pub(crate) use vectors::Saved;
 pub(crate) use vectors::Vectors;
 pub use vectors::{Embedder, embed_pending, has_embeddable};

@@ -69,7 +69,7 @@ struct Loaded {
 
 impl Loaded {
     fn catch_up(&mut self, view: &View<'_>, embedder: &dyn Embedder, cache: Option<&Path>) {
-        let name = format!("{}-{}", embedder.id(), view.removal());
+        let name = format!("{}-{}", embedder.id(), view.last_removal());
         if self.name != name {
             let file = cache.map(|cache| cache.join("vectors").join(embedder.id()));
             *self = Self { name, file, ..Self::default() };
@@ -107,20 +107,24 @@ impl Loaded {
     }
 
     /// Where the cache cannot be written, the vectors are kept in memory.
-    fn add(&mut self, digest: u64, vectors: &[Vector]) {
+    fn add(&mut self, digest: u64, vectors: &[Vector], may_write: bool) {
         let mut body = [&digest.to_le_bytes()[..], &(vectors.len() as u32).to_le_bytes()].concat();
         vectors.iter().for_each(|vector| body.extend(vector.scale.to_le_bytes().iter().chain(&vector.parts)));
         let record = [&crc32fast::hash(&body).to_le_bytes()[..], &(body.len() as u32).to_le_bytes(), &body].concat();
-        let path = self.file.clone();
+        self.append(&record, may_write);
+    }
+
+    fn append(&mut self, record: &[u8], may_write: bool) {
+        let path = self.file.clone().filter(|_| may_write);
         let append = |path: PathBuf| {
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
             let mut file = File::options().read(true).append(true).create(true).open(path)?;
             file.lock().and_then(|()| self.read_on(&mut file))?;
-            file.set_len(self.offset).and_then(|()| file.write_all(&record))?;
+            file.set_len(self.offset).and_then(|()| file.write_all(record))?;
             self.read_on(&mut file)
         };
         if path.map(append).is_none_or(|appended: io::Result<()>| appended.is_err()) {
-            self.bytes.extend(&record);
+            self.bytes.extend(record);
             self.index_from(self.bytes.len() - record.len());
         }
     }
@@ -152,7 +156,8 @@ impl Vectors {
             if lacks(&self.0.read(), digest) {
                 let passages = view.version(*seq)?.thing.passages();
                 let vectors = passages.iter().map(|text| Vector::of(embedder, text)).collect::<Result<Vec<_>>>()?;
-                self.0.write().add(*digest, &vectors);
+                let held = view.store().hold_cache(view.last_removal());
+                self.0.write().add(*digest, &vectors, held.is_some() || self.1.is_some());
             }
         }
         let loaded = self.0.read();
@@ -167,6 +172,32 @@ impl Vectors {
             passages.map(|passage| query.cosine(passage)).reduce(f32::max)
         };
         documents.iter().map(nearest).collect()
+    }
+}
+
+/// Each model's vectors, read before a removal empties the cache, since they take long to make again.
+pub(crate) struct Saved(Vec<Loaded>);
+
+impl Saved {
+    pub(crate) fn read(store: &crate::Store) -> Self {
+        let files = store.cache().and_then(|cache| fs::read_dir(cache.join("vectors")).ok()).into_iter().flatten();
+        let load = |path: PathBuf| {
+            let mut loaded = Loaded { file: Some(path.clone()), ..Loaded::default() };
+            loaded.read_on(&mut File::open(path).ok()?).ok().map(|()| loaded)
+        };
+        Self(files.filter_map(|file| load(file.ok()?.path())).collect())
+    }
+
+    /// Puts back those of the texts that are still in the log.
+    pub(crate) fn restore(self, view: &View<'_>) -> Result<()> {
+        for Loaded { file, bytes, mut passages, .. } in self.0 {
+            let corpus = view.projection::<Corpus>()?;
+            let kept = corpus.entries.iter().filter_map(|entry| passages.remove(&entry.passages));
+            let records: Vec<_> = kept.map(|place| &bytes[place.start - 20..place.end]).collect();
+            let held = view.store().hold_cache(view.last_removal());
+            Loaded { file, ..Loaded::default() }.append(&records.concat(), held.is_some());
+        }
+        Ok(())
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Batch<'a> {
 impl<'a> Batch<'a> {
     pub(super) fn new(store: &'a Store, view: &View<'_>, author: &'a Author) -> Self {
         let (events, keys, new_contexts) = Default::default();
-        Self { store, author, head: view.position(), removal: view.removal(), events, keys, new_contexts }
+        Self { store, author, head: view.position(), removal: view.last_removal(), events, keys, new_contexts }
     }
 
     /// Adds an event, and returns the seq that it will have.

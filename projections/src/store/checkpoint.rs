@@ -11,7 +11,7 @@ use super::Projection;
 use crate::{Error, Head, Result, Seq, Store};
 
 /// Raise this when any projection's state, or the way that text is indexed, changes.
-const LAYOUT: u32 = 1;
+const LAYOUT: u32 = 2;
 
 /// What a cached state was made from.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -35,7 +35,10 @@ impl Stamp {
 }
 
 pub(super) fn load<P: Projection>(store: &Store, removal: Seq) -> Option<(Seq, P)> {
-    let bytes = fs::read(store.cache()?.join(P::NAME)).ok()?;
+    parse(store, removal, &fs::read(store.cache()?.join(P::NAME)).ok()?)
+}
+
+pub(super) fn parse<P: Projection>(store: &Store, removal: Seq, bytes: &[u8]) -> Option<(Seq, P)> {
     let (crc, rest) = bytes.split_first_chunk()?;
     if u32::from_le_bytes(*crc) != crc32fast::hash(rest) {
         return None;
@@ -49,14 +52,20 @@ pub(super) fn load<P: Projection>(store: &Store, removal: Seq) -> Option<(Seq, P
     Some((stamp.head.seq, state))
 }
 
+pub(super) fn file(store: &Store, seq: Seq, removal: Seq, state: &impl Serialize) -> Result<Vec<u8>> {
+    let stamped = (Stamp::new(store, seq, removal)?, state);
+    let mut bytes = postcard::to_extend(&stamped, vec![0; 4]).expect("a state can be written to memory");
+    let crc = crc32fast::hash(&bytes[4..]);
+    bytes[..4].copy_from_slice(&crc.to_le_bytes());
+    Ok(bytes)
+}
+
 pub(super) fn save<P: Projection>(store: &Store, seq: Seq, removal: Seq, state: &P) -> Result<()> {
     let Some(cache) = store.cache() else { return Ok(()) };
-    let bytes =
-        postcard::to_stdvec(&(Stamp::new(store, seq, removal)?, state)).expect("a state can be written to memory");
+    let bytes = file(store, seq, removal, state)?;
     let write = || {
         fs::create_dir_all(cache)?;
         let mut file = tempfile::NamedTempFile::new_in(cache)?;
-        file.write_all(&crc32fast::hash(&bytes).to_le_bytes())?;
         file.write_all(&bytes)?;
         file.persist(cache.join(P::NAME)).map(drop).map_err(|failed| failed.error)
     };

@@ -1,7 +1,9 @@
 //! A store: a log, the projections folded from it, and the one way to write to it.
 
 mod batch;
+mod cache;
 mod checkpoint;
+mod copies;
 mod ledger;
 mod projection;
 mod shelf;
@@ -11,6 +13,7 @@ mod view;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -41,6 +44,8 @@ pub struct Store {
     contexts: Mutex<(Seq, HashMap<Author, Seq>)>,
     /// `None` if checkpoints and indexes are neither read nor written.
     cache: Option<PathBuf>,
+    /// The last removal after which this process has seen the cache emptied.
+    met: AtomicU64,
     scratch: Option<TempDir>,
 }
 
@@ -68,9 +73,21 @@ impl Store {
     }
 
     fn on(log: Log, folder: &Path) -> Self {
-        let ((slots, index, vectors, dataset, schemas, contexts), cache) =
+        let ((slots, index, vectors, dataset, schemas, contexts, met), cache) =
             (Default::default(), Some(folder.join("cache")));
-        Self { folder: folder.into(), log, slots, index, vectors, dataset, schemas, contexts, cache, scratch: None }
+        Self {
+            folder: folder.into(),
+            log,
+            slots,
+            index,
+            vectors,
+            dataset,
+            schemas,
+            contexts,
+            cache,
+            met,
+            scratch: None,
+        }
     }
 
     /// The same store, sharing the embeddings that `other` has cached.
@@ -211,7 +228,7 @@ impl Store {
         let head = View::new(self, self.durable_head()?.seq)?;
         let total = head.position().0;
         for done in (1..=total.div_ceil(FILL_EVENTS)).map(|part| total.min(part * FILL_EVENTS)) {
-            let view = head.at(Seq(done))?;
+            let view = head.at_any(Seq(done))?;
             std::thread::scope(|scope| {
                 let folding = scope.spawn(|| self.slots.load_all(&view));
                 search::prepare(&view).and(folding.join().expect("a fold does not panic"))
@@ -224,20 +241,10 @@ impl Store {
     /// Loads the graph and the search index, so that the next query finds them ready, and saves what has moved.
     pub fn warm_cache(&self) -> Result<()> {
         let view = self.view()?;
+        self.slots.drop_before(view.last_removal());
         drop(view.projection::<graph::State>()?);
         search::prepare(&view)?;
         self.save_cache()
-    }
-
-    /// Throws `cache/` away. It is rebuilt from the log as it is needed.
-    pub fn clear_cache(&mut self) -> Result<()> {
-        (self.slots, self.index, self.vectors) = Default::default();
-        let Some(cache) = &self.cache else { return Ok(()) };
-        let removed = if cache.is_dir() { fs::remove_dir_all(cache) } else { fs::remove_file(cache) };
-        match removed {
-            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::io("remove", cache)(cause)),
-            _ => Ok(()),
-        }
     }
 }
 

@@ -44,6 +44,22 @@ macro_rules! slots {
                 self.timeline.save(store)
             }
 
+            /// Lets go of what was folded before `removal`, and not needed since.
+            pub(super) fn drop_before(&self, removal: Seq) {
+                $(if self.$name.0.read().removal.is_some_and(|known| known < removal) {
+                    *self.$name.0.write() = Folded::default();
+                })*
+            }
+
+            #[cfg(any(test, fuzzing))]
+            pub(crate) fn parse_all(store: &Store, bytes: &[u8]) {
+                let stamped = checkpoint::file(store, Seq(0), Seq(0), &()).map(|file| [&file[4..], bytes].concat()).unwrap_or_default();
+                for file in [bytes.to_vec(), [&crc32fast::hash(&stamped).to_le_bytes()[..], &stamped].concat()] {
+                    $(checkpoint::parse::<$projection>(store, Seq(0), &file);)*
+                    checkpoint::parse::<Timeline>(store, Seq(0), &file);
+                }
+            }
+
             pub(super) fn load_all(&self, view: &View<'_>) -> Result<()> {
                 $(drop(view.projection::<$projection>()?);)*
                 Ok(())
@@ -106,6 +122,10 @@ impl<P: Projection> Slot<P> {
         let seq = folded.seq;
         // A larger state is saved less often, so that saving takes a fixed share of the time spent writing.
         if seq.0 < folded.saved.0 + CHECKPOINT_EVENTS.max(folded.saved.0 / 64) || store.log().synced() < seq {
+            return Ok(());
+        }
+        let held = store.hold_cache(removal);
+        if held.is_none() && P::NAME != Timeline::NAME {
             return Ok(());
         }
         checkpoint::save(store, seq, removal, &folded.state)?;

@@ -159,7 +159,9 @@ impl View<'_> {
             };
             let (version, author, time) = (self.version(seq)?, self.author_of(seq)?, rfc3339(self.time_of(seq)?));
             let not_found = format!("{subject} {} not found", text::quote(&id));
-            if version.erased {
+            if version.expired {
+                return Ok(self.beyond_horizon(&format!("{subject} {}", text::quote(&id))));
+            } else if version.erased {
                 return Ok(Error::not_found(
                     format!("{not_found}: it was erased"),
                     "`relive audit --op erase` says when",
@@ -170,10 +172,11 @@ impl View<'_> {
                 _ => "deleted".to_owned(),
             };
             let before = self.commit_start(seq)?.previous();
-            Ok(Error::not_found(
-                format!("{not_found}: it was {fate} at seq {seq} ({time}) by {author}"),
-                format!("read it as it was with as_of={before} (--at {before} on the command line)"),
-            ))
+            let hint = match self.at(before) {
+                Ok(_) => format!("read it as it was with as_of={before} (--at {before} on the command line)"),
+                Err(_) => format!("what it held is before the horizon, seq {}", self.horizon()),
+            };
+            Ok(Error::not_found(format!("{not_found}: it was {fate} at seq {seq} ({time}) by {author}"), hint))
         };
         explain().unwrap_or_else(|error| error)
     }
@@ -194,7 +197,7 @@ impl View<'_> {
     /// state, however that was reached.
     pub fn state_digest(&self) -> Result<String> {
         let mut digests = Vec::new();
-        for &subject in Subject::ALL {
+        for &subject in Subject::ALL.iter().filter(|it| !matches!(it, Subject::Inquiry | Subject::Run)) {
             // In the order of the log, so that each packed block is read once.
             let mut seqs: Vec<_> = self.live(subject)?.into_iter().map(|(_, seq)| seq).collect();
             seqs.sort_unstable();

@@ -1,13 +1,14 @@
-//! Where commits end and what the time was, from headers alone. Every view folds this, so an event of an unknown kind
+//! Where commits end and what the time was, and what has been removed. Every view folds this, so an event of an unknown kind
 //! stops every read and write.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use relive_log::REMOVAL_KIND;
 use serde::{Deserialize, Serialize};
 
 use super::{Projection, Slot, Slots};
-use crate::event::Stored;
+use crate::event::{Kind, Stored};
+use crate::forget::{Account, Cause};
 use crate::limits::TIMELINE_STRIDE;
 use crate::{Micros, Result, Seq, View};
 
@@ -23,6 +24,10 @@ pub(super) struct Timeline {
     long_commits: Vec<(Seq, Seq)>,
     /// The last removal event.
     pub(super) removal: Seq,
+    /// The earliest position that can still be read.
+    pub(super) horizon: Seq,
+    /// For each erasure, the positions whose state it changed after they had been the head.
+    pub(super) erased: Vec<Range<Seq>>,
 }
 
 impl Projection for Timeline {
@@ -30,6 +35,11 @@ impl Projection for Timeline {
 
     fn apply(&mut self, event: &Stored<'_>) -> Result<()> {
         let header = event.header;
+        match event.kind.filter(|kind| *kind == Kind::Account).map(|_| event.decode()).transpose()? {
+            Some(Account { cause: Cause::Expired(horizon), .. }) => self.horizon = self.horizon.max(horizon),
+            Some(Account { cause: Cause::Run(_), .. }) | None => {}
+            Some(Account { first, .. }) => self.erased.push(first..header.seq),
+        }
         if header.kind == REMOVAL_KIND {
             self.removal = header.seq;
         }

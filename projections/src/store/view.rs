@@ -17,12 +17,15 @@ pub struct View<'s> {
     position: Seq,
     /// The last removal in the whole log, which may be after `position`.
     removal: Seq,
+    horizon: Seq,
 }
 
 impl<'s> View<'s> {
     pub(super) fn new(store: &'s Store, head: Seq) -> Result<Self> {
-        let view = Self { store, position: head, removal: Seq(0) };
-        Ok(Self { removal: view.timeline()?.removal, ..view })
+        let view = Self { store, position: head, removal: Seq(0), horizon: Seq(0) };
+        let (removal, horizon) = view.timeline().map(|timeline| (timeline.removal, timeline.horizon))?;
+        store.meet_removal(removal);
+        Ok(Self { removal, horizon, ..view })
     }
 
     /// The last seq that it includes.
@@ -32,6 +35,38 @@ impl<'s> View<'s> {
 
     /// The state at the end of the commit that holds `seq`, which this view must include.
     pub fn at(&self, seq: Seq) -> Result<Self> {
+        Some(self.at_any(seq)?)
+            .filter(|then| then.position >= self.horizon)
+            .ok_or_else(|| self.beyond_horizon(&format!("seq {seq}")))
+    }
+
+    /// The earliest position that can be read. What was superseded by then has been removed.
+    pub fn horizon(&self) -> Seq {
+        self.horizon
+    }
+
+    pub(crate) fn beyond_horizon(&self, what: &str) -> Error {
+        let (horizon, time) = (self.horizon, self.time_of(self.horizon).map(crate::rfc3339).unwrap_or_default());
+        Error::not_found(
+            format!(
+                "{what} is before the horizon, seq {horizon} ({time}), up to which `compact --before` has removed history"
+            ),
+            format!("read at seq {horizon} or later, or from a backup that was made before that"),
+        )
+    }
+
+    /// Whether the state at `position` may differ from what it was when that was the head, since data has been removed.
+    pub fn has_forgotten(&self, position: Seq) -> Result<bool> {
+        Ok(position < self.horizon || self.timeline()?.erased.iter().any(|erased| erased.contains(&position)))
+    }
+
+    /// Whether a removal has changed the event at `seq`.
+    pub fn is_replaced(&self, seq: Seq) -> Result<bool> {
+        Ok(self.store.log().read(seq, |event| !matches!(event.body, relive_log::Body::Original(_)))?)
+    }
+
+    /// Like [`View::at`], but also before the horizon, where a version that has expired counts as none.
+    pub(crate) fn at_any(&self, seq: Seq) -> Result<Self> {
         if seq > self.position {
             let hint = format!("the log runs from 0 (empty) to {}", self.position);
             return Err(Error::not_found(format!("there is no seq {seq}"), hint));
@@ -54,11 +89,12 @@ impl<'s> View<'s> {
         self.store
     }
 
-    pub(crate) fn removal(&self) -> Seq {
+    /// The last removal in the whole log, or 0. What was read before it may have changed.
+    pub fn last_removal(&self) -> Seq {
         self.removal
     }
 
-    /// The timeline is folded from headers, which no removal changes.
+    /// No removal changes what the timeline is folded from.
     pub(super) fn timeline(&self) -> Result<Held<'s, Timeline>> {
         self.store.slots.timeline.get(self.store, self.position, Seq(0))
     }

@@ -8,6 +8,7 @@ mod driver;
 mod forensics;
 mod locomo;
 mod measure;
+mod packing;
 mod project;
 mod recall;
 mod replay;
@@ -25,6 +26,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("recall", recall::run),
     ("locomo", locomo::run),
     ("forensics", forensics::run),
+    ("packing", packing::run),
 ];
 
 fn main() -> Result<()> {

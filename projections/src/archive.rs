@@ -1,0 +1,168 @@
+//! The whole log as JSON Lines, and back again with the same chain.
+//!
+//! A line has its event twice: `record` is the stored bytes, which the chain covers, and the other keys say the same for
+//! people and `jq`. The first line also names the store and the head, so that a file that was cut short is noticed.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use relive_log::{Body, Copied, REMOVAL_KIND};
+use serde_json::{Value, json};
+
+use crate::event::{Kind, Stored};
+use crate::limits::{ARCHIVE_BATCH_BYTES, MAX_ARCHIVE_LINE_BYTES};
+use crate::{Error, Head, Options, Result, Seq, Store, rfc3339};
+
+fn line(copy: &Copied<'_>, head: Head) -> Value {
+    let event = copy.event();
+    let (header, payload) = (event.header, Stored::new(event).and_then(|it| it.decode::<Value>()).ok());
+    let kind = match Kind::from_repr(header.kind) {
+        Some(kind) => kind.to_string(),
+        None if header.kind == REMOVAL_KIND => "removal".into(),
+        None => header.kind.to_string(),
+    };
+    let body = match event.body {
+        Body::Original(_) => "original",
+        Body::StandIn(_) => "stand-in",
+        Body::Absent => "absent",
+    };
+    json!({
+        "seq": header.seq, "time": rfc3339(header.time), "kind": kind, "context": header.context,
+        "last_in_commit": header.last_in_commit, "body": body, "payload": payload,
+        "link": head.link.to_string(), "record": BASE64_STANDARD.encode(copy.bytes()),
+    })
+}
+
+/// Gives `write` a line for each event up to `last`, which must end a commit, until it breaks.
+pub fn export(store: &Store, last: Seq, mut write: impl FnMut(&Value) -> ControlFlow<()>) -> Result<()> {
+    let (log, seen) = (store.log(), store.durable_head()?.seq);
+    let (mut head, end) = (log.head_at(Seq(0))?, log.head_at(last)?);
+    let has_removal = |seqs| {
+        let mut found = false;
+        log.scan(seqs, |event| {
+            found |= event.header.kind == REMOVAL_KIND;
+            Ok::<_, Error>(ControlFlow::Continue(()))
+        })
+        .map(|()| found)
+    };
+    if has_removal(last.next()..=seen)? {
+        let cause = format!("the log up to seq {last} would not verify, since payloads have been removed after that");
+        return Err(Error::invalid(cause, "leave out --at"));
+    }
+    log.scan_copies(Seq(1)..=last, |copy| {
+        head = copy.after(head).unwrap_or(head);
+        let mut line = line(&copy, head);
+        if head.seq == Seq(1) {
+            (line["store"], line["head"]) = (hex::encode(log.id()).into(), end.to_string().into());
+        }
+        Ok::<_, Error>(write(&line))
+    })?;
+    match has_removal(seen.next()..=log.head()?.seq)? {
+        true => Err(Error::conflict("payloads were removed during the export, so it would not verify", "export again")),
+        false => Ok(()),
+    }
+}
+
+/// Reads the lines of the file at `path`, with their numbers.
+fn lines(path: &Path) -> Result<impl Iterator<Item = (usize, Result<Value, String>)>> {
+    let mut reader = BufReader::new(File::open(path).map_err(Error::io("read", path))?);
+    let texts = std::iter::from_fn(move || {
+        let mut text = Vec::new();
+        let read = (&mut reader).take(MAX_ARCHIVE_LINE_BYTES).read_until(b'\n', &mut text);
+        read.map(|bytes| (bytes > 0).then_some(text)).map_err(|cause| cause.to_string()).transpose()
+    });
+    let parse = |text: Vec<u8>| {
+        serde_json::from_slice(text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&text))
+            .map_err(|it| format!("it is not JSON ({it})"))
+    };
+    let filled = (1..).zip(texts).filter(|(_, text)| !text.as_ref().is_ok_and(|text| text.trim_ascii().is_empty()));
+    Ok(filled.map(move |(number, text)| (number, text.and_then(parse))))
+}
+
+/// Whether the file at `path` starts as a line of [`export`] does, in any encoding.
+pub fn is_archive(path: &Path) -> bool {
+    let mut start = Vec::new();
+    File::open(path).and_then(|file| file.take(400).read_to_end(&mut start)).ok();
+    start.retain(|byte| byte.is_ascii_graphic());
+    start.starts_with(b"{\"seq\":") && memchr::memmem::find(&start, b"\"last_in_commit\":").is_some()
+}
+
+/// Checks each line, and gives `visit` the store's id, the record and the head after it.
+fn walk(path: &Path, mut visit: impl FnMut([u8; 16], Vec<u8>, Head) -> Result<()>) -> Result<()> {
+    let wrong = |place: String, cause: &str| {
+        let hint = "nothing was imported. Run `relive export --events` again, and keep its output as it is, in UTF-8";
+        Error::invalid(format!("{}{place}: {cause}", path.display()), hint)
+    };
+    let mut chain = None;
+    for (number, given) in lines(path)? {
+        let wrong = |cause: &str| wrong(format!(", line {number}"), cause);
+        let given = given.map_err(|cause| wrong(&cause))?;
+        let start = || {
+            let id = hex::decode(given["store"].as_str()?).ok()?.try_into().ok()?;
+            Some((id, Head::origin(id), given["head"].as_str()?.parse::<Head>().ok()?))
+        };
+        let (id, before, end) = chain.or_else(start).ok_or_else(|| wrong("the file does not start with seq 1"))?;
+        let record = given["record"].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok()).unwrap_or_default();
+        let copy = Copied::parse(&record).ok_or_else(|| wrong("its `record` is missing or damaged"))?;
+        let head = copy.after(before).ok_or_else(|| wrong(&format!("seq {} should be here", before.seq.next())))?;
+        let own = line(&copy, head);
+        if let Some(key) = ["link", "payload"].into_iter().find(|key| own[key] != given[key] && !own[key].is_null()) {
+            return Err(wrong(&format!("its `{key}` is not that of its `record`, so one of them was changed")));
+        }
+        chain = Some((id, head, end));
+        visit(id, record, head)?;
+    }
+    match chain.filter(|(_, head, end)| head != end) {
+        Some((_, head, end)) => {
+            Err(wrong(String::new(), &format!("it ends at seq {}, and should at seq {}", head.seq, end.seq)))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Adds the events at `path` to the store in `folder`, which must be empty or hold the start of the same log. Gives how many
+/// were added, and how many were there.
+pub fn import(path: &Path, folder: &Path, progress: &mut dyn FnMut(u64, u64)) -> Result<(usize, usize)> {
+    let held = Store::log_folder(folder).exists().then(|| Store::open(folder, Options::default())).transpose()?;
+    let (start, mut last) = (held.as_ref().map_or(Ok(Seq(0)), |store| store.log().head().map(|it| it.seq))?, None);
+    walk(path, |id, record, head| {
+        last = Some((id, head));
+        let Some(log) = held.as_ref().map(Store::log).filter(|_| head.seq <= start) else { return Ok(()) };
+        log.scan_copies(head.seq..=head.seq, |own| match own.bytes() == record && log.id() == id {
+            true => Ok(ControlFlow::Break(())),
+            false => Err(Error::conflict(
+                format!(
+                    "the store has an event of its own at seq {}, and a chain cannot be joined to another",
+                    head.seq
+                ),
+                "nothing was imported. Name a new store with --store",
+            )),
+        })
+    })?;
+    let Some((id, end)) = last else { return Ok((0, 0)) };
+    let (store, mut pending, mut bytes) = (Store::open_as(folder, id, Options::default())?, Vec::new(), 0);
+    walk(path, |_, record, head| {
+        let ends_commit = Copied::parse(&record).is_some_and(|copy| copy.event().header.last_in_commit);
+        bytes += record.len();
+        pending.extend((head.seq > start).then_some(record));
+        if ends_commit && (bytes > ARCHIVE_BATCH_BYTES || head == end) {
+            let copies: Vec<_> = pending.iter().filter_map(|record| Copied::parse(record)).collect();
+            store.log().lock()?.commit_copies(&copies)?;
+            (pending, bytes) = (Vec::new(), 0);
+            progress(head.seq.0, end.seq.0);
+        }
+        Ok(())
+    })?;
+    store.durable_head()?;
+    let report = relive_log::verify(Store::log_folder(folder), Some(end), progress)?;
+    match report.damage.first().map(ToString::to_string).or(report.mismatch) {
+        Some(cause) => Err(Error::invalid(
+            format!("the imported log does not verify: {cause}"),
+            "delete the new store, and export again",
+        )),
+        None => Ok((end.seq.0.saturating_sub(start.0) as usize, start.min(end.seq).0 as usize)),
+    }
+}

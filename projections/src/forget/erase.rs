@@ -1,0 +1,125 @@
+//! Erasing one thing, or one run.
+//!
+//! A step cannot be cut up by the thing that each part is about, so one that wrote, served or named the thing loses its
+//! arguments and its whole result. It keeps its tool, its position and the ids that it served, and so `impact` still works.
+
+use std::collections::{HashMap, HashSet};
+
+use relive_log::Replacement;
+
+use super::rule::{Rule, stand_in};
+use crate::event::{self, Kind, Stored};
+use crate::runs::{Part, Step};
+use crate::{Author, Change, Error, Key, Result, Seq, Subject, Thing, View};
+
+const ALWAYS: Seq = Seq(u64::MAX);
+
+#[derive(Default)]
+pub(super) struct Erase {
+    /// The keys to erase, each with the first and last seq at which it names the thing, since a rename frees an id.
+    keys: HashMap<Key, (Seq, Seq)>,
+    /// What a call's arguments may hold, though it changed nothing: an id, or a body.
+    arguments: HashSet<(&'static str, String)>,
+    run: Option<String>,
+    /// That run's context events.
+    contexts: HashSet<Seq>,
+    /// The steps that lose their text. All the steps of a script, or of a run of the agent, go by the first.
+    calls: HashSet<Seq>,
+    is_in_commit: bool,
+}
+
+impl Erase {
+    pub(super) fn thing(view: &View<'_>, key: &Key) -> Result<Self> {
+        if *key == Key::Schema {
+            let hint = "to take a text out of it, use `relive erase --match-file`";
+            return Err(Error::invalid("the metamodel cannot be erased whole, since the graph is read by it", hint));
+        }
+        let mut key = key.clone();
+        while let Some((seq, _)) = view.last_change(&key)?
+            && let Change::RenamedTo { id } = view.change(seq)?
+            && view.last_change(&Key::Entity(id.as_str().into()))?.is_some_and(|(later, _)| later > seq)
+        {
+            key = Key::Entity(id.as_str().into());
+        }
+        let (mut erase, lineage) = (Self::default(), view.lineage(&key)?);
+        for (at, (name, seq)) in lineage.iter().enumerate() {
+            let last = lineage.get(at + 1).map_or(Ok(ALWAYS), |(_, next)| view.commit_end(*next))?;
+            erase.keys.entry(name.clone()).or_insert((view.commit_start(*seq)?, last)).1 = last;
+        }
+        erase.arguments.insert(("id", key.to_string()));
+        erase.keys.insert(key, (Seq(0), ALWAYS));
+        Ok(erase)
+    }
+
+    pub(super) fn run(run: &str) -> Self {
+        Self { run: Some(run.into()), ..Self::default() }
+    }
+
+    fn span(&self, key: &Key, seq: Seq) -> Option<(Seq, Seq)> {
+        self.keys.get(key).copied().filter(|(first, last)| (*first..=*last).contains(&seq))
+    }
+
+    /// The seqs in which `thing` is a part of what is being erased.
+    fn belonging(&self, thing: &Thing, seq: Seq) -> Option<(Seq, Seq)> {
+        let is_run = |run: &String| self.run.as_ref() == Some(run);
+        let of = |keys: [Key; 2]| keys.iter().find_map(|key| self.span(key, seq));
+        match thing {
+            Thing::Relation(edge) => of([edge.from.clone().into(), edge.to.clone().into()]),
+            Thing::NoteLink(link) => of([Key::Note(link.ends.source), Key::Note(link.ends.target)]),
+            Thing::Turn(turn) => self.span(&Subject::Conversation.key(turn.conversation), seq),
+            Thing::Feedback(rating) => {
+                self.span(&Subject::Conversation.key(crate::graph::as_text(rating.conversation_id.as_ref()?)), seq)
+            }
+            Thing::Inquiry(it) => (is_run(&it.id) || self.calls.contains(&it.start)).then_some((Seq(0), ALWAYS)),
+            Thing::Run(it) => (is_run(&it.run) || self.calls.contains(&it.served_by?)).then_some((Seq(0), ALWAYS)),
+            _ => None,
+        }
+    }
+
+    fn step(&mut self, event: &Stored<'_>, is_in_commit: bool) -> Result<Option<Replacement>> {
+        let (seq, mut step) = (event.header.seq, event.decode::<Step>()?);
+        let call = if let Part::Child(start) | Part::End(start) = step.part { start } else { seq };
+        let names = |name| step.arguments[name].as_str().is_some_and(|it| self.arguments.contains(&(name, it.into())));
+        // With `as_of`, it may have read the thing under an id that it no longer has.
+        let reads_past = !step.arguments["as_of"].is_null();
+        let is_it =
+            |key| self.keys.get(key).is_some_and(|(first, last)| *first <= seq && (step.at <= *last || reads_past));
+        let is_tied = is_in_commit
+            || self.contexts.contains(&event.header.context)
+            || step.served.iter().chain(&step.target).any(is_it)
+            || ["id", "content"].into_iter().any(names)
+            || step.resumes().is_some_and(|source| self.calls.contains(&source));
+        self.calls.extend(is_tied.then_some(call));
+        let is_due = self.calls.contains(&call) && step.erase();
+        Ok(is_due.then(|| Replacement::StandIn(event::encode(&step))))
+    }
+}
+
+/// A shorter body may well be another thing's too.
+const DISTINCT_BYTES: usize = 24;
+
+impl Rule for Erase {
+    fn replace(&mut self, event: &Stored<'_>) -> Result<Option<Replacement>> {
+        let (seq, mut replacement) = (event.header.seq, None);
+        if let Some(version) = event.version()? {
+            let key = version.thing.key();
+            if let Some(span) = self.span(&key, seq).or_else(|| self.belonging(&version.thing, seq)) {
+                if let Thing::Entity(entity) = &version.thing {
+                    self.arguments
+                        .extend((entity.content.len() >= DISTINCT_BYTES).then(|| ("content", entity.content.clone())));
+                }
+                self.is_in_commit |= !key.subject().is_bookkeeping();
+                self.keys.insert(key, span);
+                replacement = stand_in(version, false);
+            }
+        } else if event.kind == Some(Kind::Step) {
+            replacement = self.step(event, self.is_in_commit)?;
+        } else if event.kind == Some(Kind::Context)
+            && self.run.as_deref() == Some(event.decode::<Author>()?.run.as_str())
+        {
+            self.contexts.insert(seq);
+        }
+        self.is_in_commit &= !event.header.last_in_commit;
+        Ok(replacement)
+    }
+}

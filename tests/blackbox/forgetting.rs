@@ -1,0 +1,212 @@
+//! Retention and erasure, while servers run.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::agent::asking;
+use crate::notes::lesson;
+use crate::sandbox::{Ran, Sandbox, assert_says, column, files};
+use crate::scripted::Move::{Call, Say};
+use crate::scripted::model;
+
+const SECRET: &str = "zq9\"Kx/tangerine\\7741hunter";
+/// A part of it that no spelling changes.
+const TRACE: &str = "tangerine";
+
+#[track_caller]
+fn assert_nowhere(sandbox: &Sandbox, folder: &Path, text: &str) {
+    let holds = |file: &_| fs::read(file).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(text));
+    assert_eq!(files(folder).into_iter().find(|file| holds(file) || file.to_string_lossy().contains(text)), None);
+    let events = sandbox.ok(&["export", "--events"]);
+    assert_eq!(events.lines().find(|line| line.contains(text)), None);
+}
+
+fn erase_text(sandbox: &Sandbox, text: &str) -> Ran {
+    Ran::of(&mut sandbox.command(&["erase", "--match-file", "-", "--yes", "--json"]), format!("{text}\r\n").as_bytes())
+}
+
+#[test]
+fn a_secret_that_was_stored_searched_and_quoted_is_gone_while_a_server_runs() {
+    let sandbox = crate::dataset::chat();
+    let (mut client, mut other) =
+        (sandbox.serve(&["--run", "work"]), sandbox.serve(&["--run", "other", "--agent", SECRET]));
+    let line = |n| {
+        json!({"type": "entity", "name": format!("e{n}"), "entityType": "t", "observations": [SECRET]}).to_string()
+            + "\n"
+    };
+    fs::write(sandbox.home.join("memory.jsonl"), (0..1200).map(line).collect::<String>()).unwrap();
+    sandbox.ok(&["import", "../memory.jsonl"]);
+    let properties = json!({"title": format!("{} {SECRET}", "long ".repeat(11)), "owner": "ada", SECRET: 1});
+    client.text(
+        "create_entity",
+        json!({"type": "note", "id": "db", "properties": properties, "content": format!("Use {SECRET} to sign in.")}),
+    );
+    sandbox.ok(&["compact"]);
+    client.text("write_task_memory", lesson("p", "k", &format!("{SECRET} job")));
+    client.text("relink_conversations", json!({"action": "create"}));
+    client.text(
+        "relink_conversations",
+        json!({"action": "save", "id": 1, "messages": [{"role": "user", "content": json!([SECRET]).to_string()}]}),
+    );
+    let quoting = model(&[Call("show_entity", json!({"id": "db"})), Say("It is zq9\"Kx/tangerine\\7741hunter.")]);
+    client.text("relink_run", asking(&quoting, "asked"));
+    assert_says(&other.text("search_entities", json!({"query": SECRET, "limit": 2000})), &["e1"]);
+    assert_says(&other.text("show_entity", json!({"id": "db"})), &[TRACE]);
+    other.text("export", json!({"format": "csv", "type": "note"}));
+    sandbox.write(".relive/log/00000000000000000009-00000000.torn", SECRET);
+    let head = sandbox.ok(&["head"]);
+
+    sandbox.write("../key.txt", SECRET);
+    assert_says(&sandbox.fails(&["erase", "--match-file", "../key.txt"]), &["Go on?", "--yes"]);
+    assert!(sandbox.json(&["erase", "--match-file", "../key.txt", "--dry-run"])["versions"].as_u64() > Some(1200));
+    assert_eq!(sandbox.ok(&["head"]), head);
+    assert_eq!(erase_text(&sandbox, SECRET).json()["remaining"], json!([]));
+
+    let shown = client.json("show_entity", json!({"id": "db"}));
+    assert_eq!((&shown["content"], &shown["properties"]["owner"]), (&json!("Use [erased] to sign in."), &json!("ada")));
+    assert_eq!(sandbox.json(&["search", TRACE]), json!([]));
+    assert_eq!(sandbox.json(&["import", "../memory.jsonl"])["changed"], 0);
+    assert_eq!(client.json("relink_runs", json!({"action": "get", "runId": "asked"}))["run"]["status"], "completed");
+    drop((client, other));
+    assert_nowhere(&sandbox, &sandbox.store(), TRACE);
+    sandbox.ok(&["verify", "--against", head.trim()]);
+    assert_eq!(sandbox.verdicts("other"), ["erased"; 3]);
+    assert!(!sandbox.verdicts("asked").contains(&"diverged".into()));
+    let record = sandbox.audit(&["--op", "erase"]).remove(0);
+    assert_says(&record.to_string(), &["\"user\":\"ada\"", "erased a text from 120"]);
+}
+
+#[test]
+fn a_text_leaves_a_projects_files_and_ids_stay_apart() {
+    let sandbox = crate::apiary::project();
+    let mut client = sandbox.serve(&[]);
+    for id in ["tangerine", "kumquat"] {
+        client.text("create_entity", json!({"type": "yard", "id": id, "content": format!("Of {id}s")}));
+    }
+    client.text("create_relation", json!({"from": "HV-002", "type": "stands-in", "to": "tangerine"}));
+    client.text("update_entity", json!({"id": "HV-001", "content": "Under a tangerine tree"}));
+    let untouched = sandbox.read("entities/hives/HV-002.md");
+    for text in ["kumquat", "tangerine"] {
+        erase_text(&sandbox, text).ok();
+        assert_nowhere(&sandbox, &sandbox.work, text);
+    }
+    assert_says(&sandbox.read(crate::apiary::FIRST), &["Under a [erased] tree"]);
+    assert_eq!(
+        (sandbox.json(&["status"])["entities"].clone(), sandbox.read("entities/hives/HV-002.md")),
+        (json!(5), untouched)
+    );
+    assert_says(&client.text("show_entity", json!({"id": "HV-002"})), &["[erased]-2"]);
+
+    sandbox.write("scripts/key.lua", "-- persimmon");
+    assert_says(&erase_text(&sandbox, "persimmon").json()["remaining"].to_string(), &["key.lua"]);
+    for (text, cause) in [("properties", "name of a field"), ("erase", "longer"), (" ", "empty")] {
+        assert_says(&erase_text(&sandbox, text).stderr, &[cause]);
+    }
+    sandbox.ok(&["erase", "HV-001", "--yes"]);
+    assert!(!sandbox.work.join(crate::apiary::FIRST).exists());
+    assert_says(&client.text("create_entity", json!({"type": "hive", "properties": {"title": "New"}})), &["HV-003"]);
+}
+
+#[test]
+fn an_erased_thing_conversation_or_run_is_gone_and_no_id_is_reused() {
+    let sandbox = Sandbox::new();
+    let (mut client, mut reader) = (sandbox.serve(&["--run", "work"]), sandbox.serve(&["--run", "reader"]));
+    client.create("kept", "Stays as it is");
+    client.create("old", "The tangerine ledger is in the second drawer");
+    client.text("create_relation", json!({"from": "kept", "type": "uses", "to": "old", "content": "For tangerines"}));
+    client.text("rename_entity", json!({"id": "old", "new_id": "new"}));
+    client.text("lua_eval", json!({"code": "local it = rela.get_entity('new'); rela.update_entity('new', {was = 'tangerine'}); print(it.content)"}));
+    client.text("write_task_memory", lesson("p", "k", "kumquat job"));
+    client.text("relink_conversations", json!({"action": "create", "title": "Persimmon"}));
+    client.text(
+        "relink_conversations",
+        json!({"action": "save", "id": 1, "messages": [{"role": "user", "content": "Persimmon?"}]}),
+    );
+    reader.text("show_entity", json!({"id": "old", "as_of": "work:2"}));
+    reader.text("get_note", json!({"id": 1}));
+    reader.text("search_entities", json!({"query": "quince"}));
+    for (id, text) in [("old", "tangerine"), ("note:1", "kumquat"), ("conversation:1", "Persimmon")] {
+        sandbox.ok(&["erase", id, "--yes"]);
+        assert_nowhere(&sandbox, &sandbox.store(), text);
+    }
+    assert_eq!(sandbox.verdicts("reader"), ["erased", "erased", "matched"]);
+    sandbox.ok(&["erase", "reader", "--yes"]);
+    assert_nowhere(&sandbox, &sandbox.store(), "quince");
+    assert_says(&reader.refusal("show_entity", json!({"id": "new"})), &["erased"]);
+    assert_eq!(column(&sandbox.json(&["impact", "note:1"])["runs"], "run").last().unwrap(), "reader");
+    sandbox.ok(&["rebuild"]);
+    assert_eq!(
+        (sandbox.json(&["status"])["entities"].clone(), sandbox.json(&["status"])["relations"].clone()),
+        (json!(1), json!(0))
+    );
+    assert_eq!(client.json("write_task_memory", lesson("p", "k2", "kumquat job"))["note_id"], 2);
+    assert_eq!(client.json("relink_conversations", json!({"action": "create"}))["conversation"]["id"], 2);
+    sandbox.run(&["revert", "--run", "work", "--skip-conflicts"]).ok();
+    sandbox.fails(&["show", "new"]);
+    sandbox.ok(&["verify"]);
+}
+
+#[test]
+fn what_is_before_the_horizon_goes_and_every_later_position_reads_as_before() {
+    let sandbox = Sandbox::new();
+    let (mut old, mut long) = (sandbox.serve(&["--run", "old"]), sandbox.serve(&["--run", "long"]));
+    old.create("a", "first tangerine");
+    old.text("create_entity", json!({"type": "task", "content": "tangerine"}));
+    old.text("delete_entity", json!({"id": "task-1"}));
+    long.text("list_entities", json!({}));
+    old.text("update_entity", json!({"id": "a", "content": "second"}));
+    let (horizon, head) = (sandbox.seq(), sandbox.ok(&["head"]));
+    long.text("update_entity", json!({"id": "a", "content": "third"}));
+    long.text("show_entity", json!({"id": "a", "as_of": horizon}));
+    let (at, last) = (horizon.to_string(), sandbox.seq());
+    let answers = || -> Vec<Value> {
+        let ask = |seq: u64| {
+            [&["status"][..], &["show", "a"], &["search", "second third"]]
+                .map(|it| sandbox.json(&[it, &["--at", &seq.to_string()]].concat()))
+        };
+        (horizon..=last)
+            .map(ask)
+            .flat_map(|[status, shown, found]| [status["state_digest"].clone(), shown, found])
+            .collect()
+    };
+    let expected = answers();
+    let planned = sandbox.json(&["compact", "--before", &at, "--dry-run"]);
+    assert_eq!((&planned["versions"], &planned["steps"], sandbox.seq()), (&json!(2), &json!(4), last));
+    sandbox.fails(&["compact", "--before", &at]);
+    Ran::of(&mut sandbox.command(&["compact", "--before", &at]), b"y\n").ok();
+
+    assert_eq!(answers(), expected);
+    assert_nowhere(&sandbox, &sandbox.store(), "tangerine");
+    for refusal in [
+        sandbox.fails(&["show", "a", "--at", "2"]),
+        sandbox.fails(&["replay", "old"]),
+        long.refusal("list_entities", json!({"as_of": 2})),
+    ] {
+        assert_says(&refusal, &["horizon", &format!("seq {horizon}")]);
+    }
+    assert_eq!(sandbox.verdicts("long"), ["erased", "recorded", "matched", "matched"]);
+    assert_eq!(sandbox.json(&["blame", "a"])["properties"][0]["or_earlier"], true);
+    assert_says(&long.text("create_entity", json!({"type": "task"})), &["task-2"]);
+    assert_eq!(sandbox.audit(&["--op", "compact"]).len(), 1);
+    sandbox.ok(&["rebuild", "--check"]);
+    sandbox.ok(&["verify", "--against", head.trim()]);
+}
+
+#[test]
+fn an_old_segment_that_brings_erased_text_back_fails_verification() {
+    let sandbox = Sandbox::new();
+    sandbox.serve(&[]).create("a", "tangerine");
+    sandbox.ok(&["compact"]);
+    let (file, old) = (sandbox.segments().remove(0), fs::read(&sandbox.segments()[0]).unwrap());
+    sandbox.ok(&["erase", "a", "--yes"]);
+    let stripped = fs::read(&file).unwrap();
+    fs::write(&file, old).unwrap();
+    assert_says(&sandbox.run(&["verify"]).stdout, &["brought it back"]);
+    fs::write(&file, stripped).unwrap();
+    [&sandbox.segments()[1], &sandbox.store().join("log/control")]
+        .into_iter()
+        .for_each(|file| fs::remove_file(file).unwrap());
+    assert_says(&sandbox.run(&["verify"]).stdout, &["no removal event accounts for it"]);
+}
