@@ -1,32 +1,109 @@
 //! What commands share: the store that they work on, who is running them, and the position that they read.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use relive_mcp::{Host, Place, fresh_run, os_user};
-use relive_projections::{Author, Channel, Error, Micros, Principal, Result, RunId, Store, View, When};
+use relive_mcp::remote::{Connection, Remote};
+use relive_mcp::{Host, Place, Target, fresh_run, os_user};
+use relive_projections::{Author, Channel, Error, Micros, Principal, Result, RunId, Seq, Store, View, When};
+
+/// The flags that say where the store is.
+#[derive(Args, Default)]
+#[command(about = None, long_about = None)]
+pub(crate) struct Placing {
+    /// The store's folder [default: $RELIVE_STORE, else the nearest .relive upward, else your data folder]
+    #[arg(long, visible_alias = "data-dir", global = true, value_name = "DIR", help_heading = "Global options")]
+    pub(crate) store: Option<PathBuf>,
+
+    /// Look for the store from this folder upward, and not from the working folder
+    #[arg(
+        long,
+        env = "RELA_PROJECT",
+        hide_env_values = true,
+        global = true,
+        value_name = "DIR",
+        help_heading = "Global options"
+    )]
+    project: Option<PathBuf>,
+
+    /// A server to use in place of a local store [default: $RELIVE_URL, else the one that `connect` saved]
+    #[arg(long, alias = "base-url", global = true, conflicts_with = "store", help_heading = "Global options")]
+    pub(crate) url: Option<String>,
+
+    /// The token for that server [default: $RELIVE_TOKEN]
+    #[arg(long, global = true, help_heading = "Global options")]
+    token: Option<String>,
+}
 
 pub(crate) struct Context {
-    store: Option<PathBuf>,
-    /// Where the search for a store starts.
-    start: PathBuf,
+    given: Placing,
     host: OnceCell<Arc<Host>>,
+    /// Whether a server is running the command for a caller.
+    pub(crate) is_served: bool,
+    /// Where such a command takes up following the log, and then where it left off.
+    resumption: Cell<Option<Seq>>,
 }
 
 impl Context {
-    pub(crate) fn new(store: Option<PathBuf>, project: Option<PathBuf>) -> Self {
-        Self { store, start: project.unwrap_or_else(|| ".".into()), host: OnceCell::new() }
+    pub(crate) fn new(given: Placing) -> Self {
+        Self { given, host: OnceCell::new(), is_served: false, resumption: Cell::new(None) }
+    }
+
+    pub(crate) fn serving(host: &Arc<Host>, next: Option<u64>) -> Self {
+        Self {
+            given: Placing::default(),
+            host: host.clone().into(),
+            is_served: true,
+            resumption: Cell::new(next.map(Seq)),
+        }
+    }
+
+    pub(crate) fn resumption(&self) -> Option<Seq> {
+        self.resumption.get()
+    }
+
+    pub(crate) fn resume_at(&self, seq: Seq) {
+        self.resumption.set(Some(seq));
+    }
+
+    pub(crate) fn token(&self) -> Option<String> {
+        self.given.token.clone()
+    }
+
+    /// The server to use. `--store` always means a local store.
+    pub(crate) fn connection(&self) -> Result<Option<Connection>> {
+        if self.is_served || self.given.store.is_some() {
+            Ok(None)
+        } else {
+            Connection::find(self.given.url.as_deref(), self.token())
+        }
+    }
+
+    pub(crate) fn target(&self) -> Result<Target> {
+        self.connection()?
+            .map_or_else(|| self.host().cloned().map(Target::Local), |it| Ok(Target::Remote(Remote::new(it).into())))
+    }
+
+    /// Like [`Context::target`], but a local store must exist.
+    pub(crate) fn existing_target(&self) -> Result<Target> {
+        let target = self.target()?;
+        target.host().map(|_| self.store()).transpose().map(|_| target)
     }
 
     /// The place that `--store` names, if it was given.
     pub(crate) fn given_place(&self) -> Result<Option<Place>> {
-        self.store.as_ref().map(Place::at).transpose()
+        self.given.store.as_ref().map(Place::at).transpose()
     }
 
     pub(crate) fn place(&self) -> Result<Place> {
-        self.given_place()?.map_or_else(|| Place::find(&self.start), Ok)
+        match self.host.get() {
+            Some(host) => Ok(host.place().clone()),
+            None => self
+                .given_place()?
+                .map_or_else(|| Place::find(self.given.project.as_deref().unwrap_or(".".as_ref())), Ok),
+        }
     }
 
     pub(crate) fn host(&self) -> Result<&Arc<Host>> {
@@ -65,7 +142,7 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        if let Some(host) = self.host.get() {
+        if let Some(host) = self.host.get().filter(|_| !self.is_served) {
             host.save_cache();
         }
     }

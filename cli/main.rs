@@ -5,14 +5,16 @@ mod commands;
 mod context;
 mod model_flags;
 mod output;
+mod remote;
 mod skills;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use relive_mcp::remote::{Connection, Remote};
+use relive_projections::{Error, Result};
 
-use commands::Command;
+use commands::{Command, Reach};
 use context::Context;
 use output::Output;
 
@@ -23,20 +25,8 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
 
-    /// The store's folder [default: $RELIVE_STORE, else the nearest .relive upward, else your data folder]
-    #[arg(long, visible_alias = "data-dir", global = true, value_name = "DIR", help_heading = "Global options")]
-    store: Option<PathBuf>,
-
-    /// Look for the store from this folder upward, and not from the working folder
-    #[arg(
-        long,
-        env = "RELA_PROJECT",
-        hide_env_values = true,
-        global = true,
-        value_name = "DIR",
-        help_heading = "Global options"
-    )]
-    project: Option<PathBuf>,
+    #[command(flatten)]
+    place: context::Placing,
 
     /// Print JSON, also on failure
     #[arg(long, global = true, help_heading = "Global options")]
@@ -64,6 +54,18 @@ impl Exit {
     }
 }
 
+fn run(command: Command, context: &Context, out: &mut Output) -> Result<Exit> {
+    let reach = command.reach();
+    match (reach, if reach == Reach::Own { None } else { context.connection()? }) {
+        (Reach::Query, Some(connection)) => remote::forward(&Remote::new(connection), out),
+        (Reach::Store, Some(Connection { url, source, .. })) => Err(Error::invalid(
+            format!("this needs the store's files, and the store is behind {url} ({source})"),
+            "run it on the server's machine, and name the store with --store",
+        )),
+        _ => command.run(context, out),
+    }
+}
+
 fn main() -> ExitCode {
     // A limit on file size then fails the write, as a full disk does, instead of ending the process.
     #[cfg(unix)]
@@ -71,7 +73,7 @@ fn main() -> ExitCode {
 
     let cli = Cli::parse();
     let mut out = Output::new(cli.json);
-    let result = cli.command.run(&Context::new(cli.store, cli.project), &mut out);
+    let result = run(cli.command, &Context::new(cli.place), &mut out);
     let exit = result.unwrap_or_else(|error| {
         out.error(&error);
         Exit::Found

@@ -79,6 +79,10 @@ pub(crate) struct FileFlags {
 }
 
 impl FileFlags {
+    pub(crate) fn is_given(&self) -> bool {
+        self.file.is_some()
+    }
+
     pub(crate) fn load(&self, context: &Context, author: &Author) -> Result<()> {
         let Some(path) = &self.file else { return Ok(()) };
         import(context.host()?, author, path, &self.dates.options(), &mut progress("importing"))?

@@ -2,6 +2,7 @@
 //!
 //! Stored text is never printed as it is, so that it can neither restyle a terminal nor forge a line.
 
+use std::cell::RefCell;
 use std::fmt::{Display, Write as _};
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
@@ -12,6 +13,8 @@ use relive_projections::{Error, Micros, rfc3339, text};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::Exit;
+
 pub(crate) const PLAIN: Style = Style::new();
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
@@ -20,8 +23,18 @@ pub(crate) const BAD: Style = AnsiColor::Red.on_default();
 pub(crate) const NOTE: Style = AnsiColor::Yellow.on_default();
 pub(crate) const NAME: Style = AnsiColor::Cyan.on_default();
 
+/// The most that a command may print for a server's caller.
+const MAX_CAPTURED_BYTES: usize = 256 << 20;
+
+thread_local! {
+    /// Takes the place of standard error while this thread runs a command for a server's caller.
+    static COMPLAINTS: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
 pub(crate) struct Output {
     stdout: BufWriter<Stdout>,
+    /// Takes the place of standard output, with the width of the terminal that it is for.
+    captured: Option<(String, Option<u16>)>,
     pub(crate) json: bool,
     terminal: bool,
     colour: bool,
@@ -32,17 +45,71 @@ impl Output {
     pub(crate) fn new(json: bool) -> Self {
         let stdout = io::stdout();
         let colour = anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
-        Self { json, terminal: stdout.is_terminal(), colour, stdout: BufWriter::new(stdout), failure: None }
-    }
-
-    fn write(&mut self, text: impl Display) {
-        if self.failure.is_none() {
-            self.failure = writeln!(self.stdout, "{text}").err();
+        Self {
+            json,
+            terminal: stdout.is_terminal(),
+            colour,
+            stdout: BufWriter::new(stdout),
+            captured: None,
+            failure: None,
         }
     }
 
+    /// Runs a command for a server's caller. Gives whether it went well, and its standard output and error.
+    pub(crate) fn capture(
+        json: bool,
+        columns: Option<u16>,
+        colour: bool,
+        run: impl FnOnce(&mut Self) -> Result<Exit, Error>,
+    ) -> (bool, String, String) {
+        let mut out =
+            Self { captured: Some((String::new(), columns)), terminal: columns.is_some(), colour, ..Self::new(json) };
+        COMPLAINTS.set(Some(String::new()));
+        let exit = run(&mut out).inspect_err(|error| out.error(error));
+        let printed = out.captured.as_mut().map(|(text, _)| std::mem::take(text)).unwrap_or_default();
+        (out.finish() && exit.is_ok_and(|exit| exit == Exit::Fine), printed, COMPLAINTS.take().unwrap_or_default())
+    }
+
+    /// Prints what a server captured. A terminal gets its colours, and no other control.
+    pub(crate) fn relay(&mut self, stdout: &str, stderr: &str) {
+        let tamed = |text: &str| {
+            let is_colour = |part: &str| {
+                part.strip_prefix('[')
+                    .is_some_and(|it| it.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').starts_with('m'))
+            };
+            let parts = text.split('\x1b').enumerate();
+            parts
+                .map(|(at, part)| format!("{}{}", if at > 0 && is_colour(part) { "\x1b" } else { "" }, inert(part)))
+                .collect::<String>()
+        };
+        if let Some(text) = stdout.strip_suffix('\n') {
+            self.write(if self.terminal { tamed(text) } else { text.into() });
+        }
+        self.flush();
+        write!(anstream::stderr(), "{}", tamed(stderr)).ok();
+    }
+
+    /// The width of the terminal, if the output goes to one.
+    pub(crate) fn columns(&self) -> Option<u16> {
+        self.terminal.then(|| Table::new().width().unwrap_or(100))
+    }
+
+    pub(crate) fn has_colour(&self) -> bool {
+        self.colour
+    }
+
+    fn write(&mut self, text: impl Display) {
+        self.failure = self.failure.take().or_else(|| match &mut self.captured {
+            Some((kept, _)) if kept.len() > MAX_CAPTURED_BYTES => {
+                Some(io::Error::other(format!("a server sends {} MiB at most; ask for less", MAX_CAPTURED_BYTES >> 20)))
+            }
+            Some((kept, _)) => writeln!(kept, "{text}").err().map(io::Error::other),
+            None => writeln!(self.stdout, "{text}").err(),
+        });
+    }
+
     pub(crate) fn flush(&mut self) {
-        if self.failure.is_none() {
+        if self.failure.is_none() && self.captured.is_none() {
             self.failure = self.stdout.flush().err();
         }
     }
@@ -140,8 +207,12 @@ impl Output {
     pub(crate) fn aligned<const N: usize>(&mut self, header: [&str; N], rows: Vec<[String; N]>) {
         let mut table = Table::new();
         table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
-        if !self.colour {
+        if !self.colour || self.captured.is_some() {
             table.force_no_tty();
+        }
+        if let Some((_, Some(columns))) = self.captured {
+            table.set_width(columns);
+            self.colour.then(|| table.enforce_styling());
         }
         table.set_header(header.map(|name| Cell::new(name).add_attribute(Attribute::Bold)));
         table.add_rows(rows.into_iter().map(|row| {
@@ -167,7 +238,11 @@ pub(crate) fn warn(message: impl Display) {
 }
 
 pub(crate) fn complain(style: Style, label: &str, message: impl Display) {
-    writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", one_line(&message.to_string())).ok();
+    let line = format!("{style}{label}:{style:#} {}\n", one_line(&message.to_string()));
+    COMPLAINTS.with_borrow_mut(|kept| match kept {
+        Some(kept) => kept.push_str(&line),
+        None => drop(write!(anstream::stderr(), "{line}")),
+    });
 }
 
 /// Control characters, line separators, and the marks that reverse the direction of text.
@@ -223,6 +298,9 @@ pub(crate) fn bytes(bytes: u64) -> String {
 pub(crate) fn progress(task: &'static str) -> impl FnMut(u64, u64) {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% {eta}").expect("the template is sound");
     let bar = ProgressBar::no_length().with_style(style).with_message(task).with_finish(ProgressFinish::AndClear);
+    if COMPLAINTS.with_borrow(Option::is_some) {
+        bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+    }
     move |done, total| {
         bar.set_length(total);
         bar.set_position(done);

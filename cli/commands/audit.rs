@@ -54,6 +54,10 @@ pub(crate) struct Audit {
     #[arg(long)]
     reads: bool,
 
+    /// The latest this many alone
+    #[arg(long, short = 'n')]
+    limit: Option<usize>,
+
     /// Keep listing new records as they are written
     #[arg(long, conflicts_with_all = ["until", "at"])]
     follow: bool,
@@ -75,13 +79,16 @@ impl Audit {
         let mut query = Query::default();
         (query.user, query.tool, query.agent, query.run) = (self.user, self.tool, self.agent, self.run);
         (query.ops, query.subject, query.reads) = (self.op.concat(), self.subject, self.reads);
-        let mut since = self.since;
+        let mut since = self.since.filter(|_| context.resumption().is_none());
+        query.since = context.resumption().unwrap_or_default();
+        let mut limit = self.limit.filter(|_| context.resumption().is_none());
         loop {
             let (store, now) = (context.store()?, Micros::now());
             let view = self.at.view(&store)?;
             query.since = since.take().map_or(Ok(query.since), |since| since.first_seq(&view, now))?;
             let view = self.until.as_ref().map_or(Ok(view), |until| until.resolve(&view, now))?;
-            let seqs = audit::select(&view, &query)?;
+            let mut seqs = audit::select(&view, &query)?;
+            seqs.drain(..limit.take().map_or(0, |limit| seqs.len().saturating_sub(limit)));
             if seqs.is_empty() && !self.follow {
                 // A name that matches nothing may be misspelt.
                 query
@@ -128,6 +135,10 @@ impl Audit {
                 return Ok(Exit::Fine);
             }
             query.since = query.since.max(view.position().next());
+            if context.is_served {
+                context.resume_at(query.since);
+                return Ok(Exit::Fine);
+            }
             std::thread::sleep(FOLLOW_INTERVAL);
         }
     }

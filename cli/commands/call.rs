@@ -6,7 +6,7 @@ use relive_mcp::limits::MAX_MESSAGE_BYTES;
 use relive_mcp::{Caller, Tool};
 use relive_projections::text::decode;
 use relive_projections::{Channel, Error, Result};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::context::{Identity, parse_when};
 use crate::output::{BAD, NAME, complain, warn};
@@ -79,18 +79,12 @@ pub(super) fn print_call(
 ) -> Result<Exit> {
     let mut caller = Caller::new(identity.author(Channel::Cli, "cli")?);
     (caller.records_reads, caller.model) = (false, relive_mcp::agent::ModelConfig::default().or_env()?);
-    let host = context.host()?;
-    let reply = host.call(&caller, tool, arguments);
-    if !host.place().exists() && !host.is_mirrored() {
+    let target = context.target()?;
+    let reply = target.call(&caller, tool, arguments);
+    if let Some(host) = target.host().filter(|host| !host.place().exists() && !host.is_mirrored()) {
         warn(format!("there is no store at {} yet", host.place().folder.display()));
     }
-    let (cause, hint) = reply.failure_parts().unwrap_or_default();
-    let mut json = json!({"ok": !reply.failed, "text": reply.text, "notice": reply.notice});
-    if reply.failed {
-        (json["error"], json["hint"]) = (cause.into(), hint.into());
-    } else if out.json {
-        json["result"] = serde_json::from_str(&reply.text).unwrap_or_default();
-    }
+    let ((cause, hint), json) = (reply.failure_parts().unwrap_or_default(), out.json.then(|| reply.to_json()));
     if reply.failed && !hint.is_empty() {
         out.as_json(&json);
         complain(BAD.bold(), "error", cause);
@@ -104,11 +98,7 @@ pub(super) fn print_call(
 }
 
 fn list(out: &mut Output) -> Exit {
-    let described = |tool: &Tool| {
-        let Tool { name, description, set, .. } = tool;
-        json!({"name": name, "set": set.to_string(), "description": description, "read_only": tool.is_read_only(), "schema": tool.schema()})
-    };
-    if !out.as_json(&Tool::all().map(described).collect::<Vec<_>>()) {
+    if !out.as_json(&Tool::all().map(Tool::describe).collect::<Vec<_>>()) {
         let rows = Tool::all().map(|tool| [tool.name.into(), tool.set.to_string(), tool.description.into()]);
         out.table(["tool", "set", "does"], rows.collect(), "");
     }

@@ -17,8 +17,10 @@ pub(crate) struct Doctor;
 impl Doctor {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
         let mut server = Command::new(std::env::current_exe().map_err(Error::io("find", "this program"))?);
-        server.args(["mcp", "--read-only", "--store"]).arg(context.place()?.folder);
-        let findings = examine(context.host()?, server, progress("verifying"));
+        let target = context.target()?;
+        server.args(["mcp", "--read-only"]);
+        target.host().map(|host| server.arg("--store").arg(&host.place().folder));
+        let findings = examine(&target, server, progress("verifying"));
         let ok = findings.iter().all(|finding| finding.status != Status::Error);
         if !out.as_json(&json!({"ok": ok, "checks": findings})) {
             for finding in &findings {

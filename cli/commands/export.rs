@@ -28,7 +28,7 @@ pub(crate) struct Export {
 
     /// Every event, as JSON Lines. `import` into an empty store gives the same chain
     #[arg(long, conflicts_with_all = ["format", "named", "type"])]
-    events: bool,
+    pub(super) events: bool,
 
     #[command(flatten)]
     at: At,

@@ -44,7 +44,7 @@ fn parse_note(text: &str) -> Result<u64, &'static str> {
 
 impl Link {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
-        context.store()?;
+        context.existing_target()?;
         let arguments = json!({
             "source_note_id": self.source, "relation_type": self.r#type, "target_note_id": self.target,
             "confidence": self.confidence, "description": self.description, "remove": self.remove,

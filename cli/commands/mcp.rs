@@ -3,8 +3,8 @@
 use std::io::{self, IsTerminal};
 
 use relive_mcp::limits::{DEFAULT_RESULT_BYTES, MIN_RESULT_BYTES};
-use relive_mcp::{Caller, Set, fresh_run, server};
-use relive_projections::{Author, Channel, Result};
+use relive_mcp::{Caller, Set, Target, fresh_run, server};
+use relive_projections::{Author, Channel, Error, Result};
 
 use crate::context::Identity;
 use crate::model_flags::{FileFlags, ModelFlags};
@@ -74,16 +74,22 @@ impl Mcp {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
         // Standard output is the protocol's, even for an error.
         out.json = false;
-        let (host, caller) = (context.host()?, self.offer.caller(context, self.identity.author(Channel::Mcp, "mcp")?)?);
-        let place = host.place();
-        complain(
-            NAME,
-            "relive",
-            format!("serving {} ({}) as run {}", place.folder.display(), place.reason, caller.author.run),
-        );
+        let target = context.target()?;
+        let store = match &target {
+            Target::Local(host) => format!("{} ({})", host.place().folder.display(), host.place().reason),
+            Target::Remote(_) if self.offer.file.is_given() => {
+                return Err(Error::invalid(
+                    "--file cannot load into a remote store",
+                    "import it on the server's machine",
+                ));
+            }
+            Target::Remote(remote) => format!("{} ({})", remote.connection().url, remote.connection().source),
+        };
+        let caller = self.offer.caller(context, self.identity.author(Channel::Mcp, "mcp")?)?;
+        complain(NAME, "relive", format!("serving {store} as run {}", caller.author.run));
         if io::stdin().is_terminal() {
             complain(NAME, "relive", "waiting for an MCP client; to call a tool by hand, use `relive call`");
         }
-        server::serve_stdio(host, caller).map(|()| Exit::Fine)
+        server::serve_stdio(&target, caller).map(|()| Exit::Fine)
     }
 }

@@ -26,6 +26,7 @@ mod blame;
 mod call;
 mod check;
 mod compact;
+mod connect;
 mod demo;
 mod diff;
 mod doctor;
@@ -45,8 +46,11 @@ mod revert;
 mod runs;
 mod salvage;
 mod search;
+mod serve;
 mod show;
 mod status;
+mod token;
+mod ui;
 mod verify;
 
 commands! {
@@ -79,4 +83,35 @@ commands! {
     salvage::Salvage,
     doctor::Doctor,
     model::Model,
+    serve::Serve,
+    ui::Ui,
+    token::Token,
+    connect::Connect,
+    connect::Disconnect,
+}
+
+/// What a command does while a server is named.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// It reads the store and nothing else, so the server runs it.
+    Query,
+    /// It needs the store's files, and is refused.
+    Store,
+    /// It sees to that itself.
+    Own,
+}
+
+impl Command {
+    pub(crate) fn reach(&self) -> Reach {
+        use Command::*;
+        match self {
+            Export(export) if export.events => Reach::Store,
+            Revert(revert) if revert.dry_run => Reach::Query,
+            Export(_) | Check(_) | Status(_) | Head(_) | Show(_) | Search(_) | Verify(_) => Reach::Query,
+            Audit(_) | History(_) | Blame(_) | Diff(_) | Runs(_) | Replay(_) | Impact(_) => Reach::Query,
+            Import(_) | Ask(_) | Rebuild(_) | Compact(_) | Erase(_) | Backup(_) | Salvage(_) => Reach::Store,
+            Mcp(_) | Call(_) | Link(_) | Revert(_) | Ui(_) | Doctor(_) => Reach::Own,
+            Demo(_) | Init(_) | Model(_) | Serve(_) | Token(_) | Connect(_) | Disconnect(_) => Reach::Own,
+        }
+    }
 }

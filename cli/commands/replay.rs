@@ -27,6 +27,14 @@ pub(crate) struct Replay {
     #[arg(long, conflicts_with = "json")]
     step: bool,
 
+    /// Pass over this many steps
+    #[arg(long, default_value_t = 0, hide_default_value = true)]
+    offset: usize,
+
+    /// The most steps to replay
+    #[arg(long, short = 'n')]
+    limit: Option<usize>,
+
     #[command(flatten)]
     at: At,
 }
@@ -35,7 +43,9 @@ impl Replay {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
         let store = context.store()?;
         let view = self.at.view(&store)?;
-        let run = runs::run(&view, &self.run)?;
+        let whole = runs::run(&view, &self.run)?;
+        let (mut run, first) = (whole.clone(), self.offset.saturating_add(1));
+        run.steps = run.steps.into_iter().skip(self.offset).take(self.limit.unwrap_or(usize::MAX)).collect();
         let steps = match &self.without {
             Some(other) => {
                 replay::without(context.host()?, &view, &run, &runs::run(&view, other)?, &mut progress("replaying"))
@@ -45,14 +55,15 @@ impl Replay {
         let total = |verdict| steps.iter().filter(|step| step.verdict == verdict).count();
         let exit = Exit::fine_if(total(Verdict::Diverged) == 0);
         if out.json {
-            let mut json = run_json(&run);
+            let mut json = run_json(&whole);
             json["ok"] = (exit == Exit::Fine).into();
-            json["steps"] = (1..).zip(&steps).map(|(number, step)| replayed_json(number, step)).collect();
+            json["steps"] =
+                (first..=usize::MAX).zip(&steps).map(|(number, step)| replayed_json(number, step)).collect();
             out.as_json(&json);
             return Ok(exit);
         }
         if self.step {
-            walk(out, &steps);
+            walk(out, &steps, first, !context.is_served && io::stdin().is_terminal());
             return Ok(exit);
         }
         let row = |(number, step): (usize, &Replayed)| {
@@ -60,11 +71,11 @@ impl Replay {
         };
         out.table(
             ["step", "tool", "asked", "got", "verdict"],
-            (1..).zip(&steps).map(row).collect(),
+            (first..=usize::MAX).zip(&steps).map(row).collect(),
             "It called no tool.",
         );
         for (number, (line, served, now)) in
-            (1..).zip(&steps).filter_map(|(number, step)| Some((number, step.difference()?)))
+            (first..=usize::MAX).zip(&steps).filter_map(|(number, step)| Some((number, step.difference()?)))
         {
             out.styled(&[(BOLD, &format!("Step {number} differs from line {line}:"))]);
             out.styled(&[(BAD, &format!("  served: {}", brief(served, 200)))]);
@@ -79,15 +90,12 @@ impl Replay {
     }
 }
 
-/// Shows each step whole. At a terminal, it waits between them.
-fn walk(out: &mut Output, steps: &[Replayed]) {
-    for (number, Replayed { step, verdict, recomputed, .. }) in (1..).zip(steps) {
+/// Shows each step whole. `first` is the number of the first.
+fn walk(out: &mut Output, steps: &[Replayed], first: usize, waits: bool) {
+    let last = first - 1 + steps.len();
+    for (number, Replayed { step, verdict, recomputed, .. }) in (first..=last).zip(steps) {
         let style = if *verdict == Verdict::Diverged { BAD } else { GOOD };
-        out.styled(&[
-            (BOLD, &format!("Step {number} of {}: {}", steps.len(), kind(step))),
-            (PLAIN, &"  "),
-            (style, verdict),
-        ]);
+        out.styled(&[(BOLD, &format!("Step {number} of {}: {}", last, kind(step))), (PLAIN, &"  "), (style, verdict)]);
         let asked =
             Some(&step.arguments).filter(|it| !it.is_null()).and_then(|it| serde_json::to_string_pretty(it).ok());
         for (label, text) in
@@ -98,7 +106,7 @@ fn walk(out: &mut Output, steps: &[Replayed]) {
                 out.block(text);
             }
         }
-        if number < steps.len() && io::stdin().is_terminal() {
+        if number < last && waits {
             out.styled(&[(DIM, &"Enter for the next step, q to stop")]);
             out.flush();
             if io::stdin().lines().next().and_then(Result::ok).is_none_or(|line| line.trim() == "q") {

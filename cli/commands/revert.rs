@@ -35,7 +35,7 @@ pub(crate) struct Revert {
 
     /// Say what it would do, and write nothing
     #[arg(long)]
-    dry_run: bool,
+    pub(super) dry_run: bool,
 
     /// Undo all that is not in conflict
     #[arg(long)]
@@ -44,13 +44,13 @@ pub(crate) struct Revert {
 
 impl Revert {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
-        context.store()?;
+        let target = context.existing_target()?;
         let mut caller = Caller::new(Author::local(&os_user(), fresh_run("revert").as_str())?);
-        caller.records_reads = false;
+        (caller.records_reads, caller.read_only) = (false, context.is_served);
         let arguments = json!({
             "run": self.run, "seq": self.seq, "agent": self.agent, "since": self.since, "dry_run": self.dry_run, "skip_conflicts": self.skip_conflicts,
         });
-        let reply = context.host()?.call(&caller, "revert_run", arguments);
+        let reply = target.call(&caller, "revert_run", arguments);
         let Ok(result) = serde_json::from_str::<Value>(&reply.text) else {
             let (cause, hint) = reply.failure_parts().unwrap_or_default();
             return Err(Error::invalid(cause, hint));

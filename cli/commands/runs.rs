@@ -19,6 +19,10 @@ pub(crate) struct Runs {
     /// The run to show
     run: Option<String>,
 
+    /// List the latest this many runs alone
+    #[arg(long, short = 'n', conflicts_with = "run")]
+    limit: Option<usize>,
+
     #[command(flatten)]
     at: At,
 }
@@ -29,7 +33,7 @@ impl Runs {
         let view = self.at.view(&store)?;
         match &self.run {
             Some(id) => show(&view, &runs::run(&view, id)?, &self.at, out)?,
-            None => list(&runs::list(&view)?, out),
+            None => list(&runs::latest(&view, self.limit.unwrap_or(usize::MAX))?, out),
         }
         Ok(Exit::Fine)
     }

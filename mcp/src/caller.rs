@@ -26,6 +26,10 @@ pub struct Caller {
     pub model: ModelConfig,
     /// Who hears how a long call is going.
     pub observer: Option<Arc<dyn Observer>>,
+    /// An id for this one call. If it is sent again with the same, it gets the same reply, and writes nothing.
+    pub request: Option<String>,
+    /// What its step says of that.
+    pub(crate) stamp: Option<relive_projections::access::Request>,
     /// The first step of the run of the agent that is calling.
     pub(crate) parent: Option<Seq>,
 }
@@ -45,8 +49,23 @@ pub trait Observer: fmt::Debug + Send + Sync {
 impl Caller {
     /// One who may use every tool, gets whole results, and has each call recorded.
     pub fn new(author: Author) -> Self {
-        let (model, observer, parent) = Default::default();
-        Self { author, sets: Set::ALL.to_vec(), read_only: false, cap: 0, records_reads: true, model, observer, parent }
+        let (model, observer, request, stamp, parent) = Default::default();
+        Self {
+            author,
+            sets: Set::ALL.to_vec(),
+            read_only: false,
+            cap: 0,
+            records_reads: true,
+            model,
+            observer,
+            request,
+            stamp,
+            parent,
+        }
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        self.author.principal.tool == relive_projections::Channel::Http
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {

@@ -10,8 +10,8 @@ use relive_projections::{Error, Store};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::Host;
 use crate::limits::{DOCTOR_PATIENCE, LOW_DISK_BYTES};
+use crate::{Host, Target};
 
 /// How a check came out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
@@ -52,14 +52,22 @@ fn warning(message: impl Into<String>, hint: &str) -> Found {
 }
 
 /// Runs every check. `server` is a command that serves MCP on its standard input and output.
-pub fn examine(host: &Host, server: Command, progress: impl FnMut(u64, u64)) -> Vec<Finding> {
-    let checks = [
-        ("store", store(host, progress)),
-        ("lock", lock(host)),
-        ("file system", file_system(&host.place().folder)),
-        ("model", model(host)),
-        ("handshake", handshake(server)),
-    ];
+pub fn examine(target: &Target, server: Command, progress: impl FnMut(u64, u64)) -> Vec<Finding> {
+    let mut checks = match target {
+        Target::Local(host) => {
+            vec![
+                ("store", store(host, progress)),
+                ("lock", lock(host)),
+                ("file system", file_system(&host.place().folder)),
+                ("model", model(host)),
+            ]
+        }
+        Target::Remote(remote) => {
+            let known = |(user, _)| format!("{} knows this connection as {user}", remote.connection().url);
+            vec![("server", remote.identity().map(known).map_err(failed))]
+        }
+    };
+    checks.push(("handshake", handshake(server)));
     let finding = |(check, found): (_, Found)| match found {
         Ok(message) => Finding { check, status: Status::Ok, message, hint: None },
         Err((status, message, hint)) => Finding { check, status, message, hint: Some(hint) },

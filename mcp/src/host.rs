@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use relive_projections::search::Embedder;
-use relive_projections::{Author, Batch, Error, Key, Options, Result, Seq, Store, View};
+use relive_projections::{Author, Batch, Error, Key, Options, Result, Seq, Store, View, access};
 use serde_json::Value;
 
 use crate::embeddings::Embeddings;
@@ -24,14 +24,16 @@ pub struct Host {
     embeddings: Embeddings,
     /// Whether it will live long enough to work in the background.
     pub(crate) is_serving: AtomicBool,
+    /// How often each tool has been called, and whether that failed.
+    pub(crate) calls: Mutex<std::collections::BTreeMap<(&'static str, bool), u64>>,
 }
 
 impl Host {
     /// Touches no file, so that a server can answer its handshake at once.
     pub fn new(place: Place) -> Self {
-        let (mirror, (store, embeddings, is_serving)) =
+        let (mirror, (store, embeddings, is_serving, calls)) =
             (Mirror::new(place.folder.parent().unwrap_or(&place.folder)), Default::default());
-        Self { place, store, mirror, embeddings, is_serving }
+        Self { place, store, mirror, embeddings, is_serving, calls }
     }
 
     /// Where its store is.
@@ -41,7 +43,19 @@ impl Host {
 
     /// Calls a tool, and records the call as a step. A failure is a reply too.
     pub fn call(&self, caller: &Caller, tool: &str, arguments: Value) -> Reply {
-        catalogue::call(self, caller, tool, arguments)
+        let stamp =
+            caller.request.as_ref().map(|id| access::Request::new(&caller.author.principal.user, id, tool, &arguments));
+        let reply = match stamp {
+            None => catalogue::call(self, caller, tool, arguments),
+            Some(Ok(stamp)) => catalogue::call(self, &Caller { stamp: Some(stamp), ..caller.clone() }, tool, arguments),
+            Some(Err(error)) => Reply::failure(&error),
+        };
+        *self
+            .calls
+            .lock()
+            .entry((crate::Tool::named(tool).map_or("unknown", |it| it.name), reply.failed))
+            .or_default() += 1;
+        reply
     }
 
     /// The store, which must exist.

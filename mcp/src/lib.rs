@@ -25,8 +25,10 @@ pub mod doctor;
 pub mod embeddings;
 pub mod erase;
 pub mod export;
+pub mod http;
 pub mod import;
 pub mod limits;
+pub mod remote;
 pub mod replay;
 pub mod server;
 
@@ -38,6 +40,7 @@ mod net;
 mod place;
 mod project;
 mod project_key;
+mod target;
 mod tools;
 mod upkeep;
 
@@ -47,4 +50,5 @@ pub use catalogue::{Reply, Set, Tool};
 pub use host::Host;
 pub use mirror::Scan;
 pub use place::{Place, Reason};
+pub use target::Target;
 pub use tools::describe;

@@ -73,3 +73,27 @@ pub(crate) const MAX_TRANSCRIBED_CHARS: usize = 1 << 20;
 /// How long `doctor` waits for the lock, and the free space below which it warns.
 pub(crate) const DOCTOR_PATIENCE: Duration = Duration::from_secs(2);
 pub(crate) const LOW_DISK_BYTES: u64 = 128 << 20;
+
+/// The largest body of an HTTP request, and how long it may take to arrive.
+pub const MAX_BODY_BYTES: usize = 32 << 20;
+pub(crate) const BODY_PATIENCE: Duration = Duration::from_secs(120);
+
+/// This many failures with one token, or from one client, block it for that long. So many are kept track of.
+pub(crate) const TOKEN_FAILURES: u32 = 10;
+pub(crate) const CLIENT_FAILURES: u32 = 20;
+pub(crate) const LOCKOUT: Duration = Duration::from_secs(60);
+pub(crate) const LOCKOUT_ENTRIES: usize = 100_000;
+
+/// How long an MCP session lasts unused, and how long a server that is told to stop waits for its calls.
+pub(crate) const SESSION_IDLE: Duration = Duration::from_hours(12);
+pub(crate) const STOP_PATIENCE: Duration = Duration::from_secs(10);
+
+/// How long a connection may take to make, a server to answer, and the pauses before a request is sent again.
+pub(crate) const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
+pub(crate) const REMOTE_PATIENCE: Duration = Duration::from_secs(120);
+pub(crate) const REMOTE_PAUSES: [Duration; 3] =
+    [Duration::from_millis(50), Duration::from_millis(250), Duration::from_secs(1)];
+
+/// The most agents on the page's timeline, and into how many stretches it cuts the log.
+pub(crate) const TIMELINE_LANES: usize = 8;
+pub(crate) const TIMELINE_STRETCHES: usize = 160;

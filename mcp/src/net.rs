@@ -4,8 +4,10 @@ use std::error::Error;
 
 /// Chooses the cryptography of TLS. Call it before building a client.
 #[allow(deprecated, reason = "it lacks post-quantum key exchange, and needs no more to build than a C compiler")]
-pub(crate) fn prepare() {
-    rustls::crypto::ring::default_provider().install_default().ok();
+pub(crate) fn prepare() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    let provider = rustls::crypto::ring::default_provider();
+    provider.clone().install_default().ok();
+    provider.into()
 }
 
 /// An error with its causes, since that of a request says little on its own.

@@ -5,6 +5,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 /// How many clones of local clones are followed to their origin.
@@ -25,6 +26,18 @@ pub(crate) fn derive(project_dir: Option<&str>, cwd: Option<&str>, probes: bool)
     let of_repository =
         [project_dir, cwd].into_iter().flatten().filter_map(absolute).find_map(|folder| repository_key(&folder, 0));
     of_repository.or_else(|| cwd.or(project_dir).map(|path| path_key("cwd", &absolute(path).unwrap_or(path.into()))))
+}
+
+/// Gives the `task` of a call that leaves this machine the key that its folders have here.
+pub(crate) fn fill(arguments: &mut Value) {
+    let Some(task) = arguments.get_mut("task") else { return };
+    if let Some(decoded) = task.as_str().and_then(|text| serde_json::from_str(text).ok()) {
+        *task = decoded;
+    }
+    let given = |name| task[name].as_str().map(str::trim).filter(|text: &&str| !text.is_empty());
+    if let Some(key) = derive(given("project_dir"), given("cwd"), true).filter(|_| given("project_key").is_none()) {
+        task["project_key"] = key.into();
+    }
 }
 
 fn repository_key(folder: &Path, hops: usize) -> Option<String> {

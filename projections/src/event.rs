@@ -3,6 +3,7 @@
 use relive_log::{Body, Header, MAX_PAYLOAD_BYTES, REMOVAL_KIND};
 use serde::{Deserialize, Serialize};
 
+use crate::access::Token;
 use crate::runs::Step;
 use crate::{Error, Result, Thing, Version};
 
@@ -14,6 +15,7 @@ pub(crate) enum Kind {
     Context = 1,
     Step = 2,
     Account = 3,
+    Token = 4,
     Entity = 16,
     Relation = 17,
     Schema = 18,
@@ -51,11 +53,19 @@ pub enum Event {
     Version(Box<Version<Thing>>),
     /// A tool was called.
     Step(Box<Step>),
+    /// A token was made or revoked.
+    Token(Token),
 }
 
 impl<T: Into<Thing>> From<Version<T>> for Event {
     fn from(version: Version<T>) -> Self {
         Self::Version(Box::new(version.map(Into::into)))
+    }
+}
+
+impl From<Token> for Event {
+    fn from(token: Token) -> Self {
+        Self::Token(token)
     }
 }
 
@@ -93,6 +103,7 @@ impl Event {
         match self {
             Self::Version(version) => Encoded::new(version.thing.kind(), version),
             Self::Step(step) => step.encode(),
+            Self::Token(token) => Encoded::new(Kind::Token, token),
         }
     }
 }

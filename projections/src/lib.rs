@@ -22,6 +22,7 @@
 //! # }
 //! ```
 
+pub mod access;
 pub mod archive;
 pub mod audit;
 pub mod conversations;

@@ -99,3 +99,6 @@ pub(crate) const MAX_ARCHIVE_LINE_BYTES: u64 = 192 << 20;
 
 /// How much of an exported log is written at a time.
 pub(crate) const ARCHIVE_BATCH_BYTES: usize = 1 << 19;
+
+/// A request that is sent again is known for one as long as it is among this many latest.
+pub const REMEMBERED_REQUESTS: usize = 50_000;

@@ -133,7 +133,7 @@ proptest! {
                 match event {
                     Event::Version(version) if version.is_live() => drop(model.insert(version.thing.key(), version.thing.clone())),
                     Event::Version(version) => drop(model.remove(&version.thing.key())),
-                    Event::Step(_) => {}
+                    _ => {}
                 }
             }
             models.push((view.position(), model.clone()));

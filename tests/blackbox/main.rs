@@ -6,6 +6,7 @@ mod apiary;
 mod client;
 mod sandbox;
 mod scripted;
+mod served;
 mod stub;
 
 mod agent;
@@ -30,4 +31,5 @@ mod protocol;
 mod samples;
 mod sdks;
 mod search;
+mod sharing;
 mod transcripts;

@@ -1,11 +1,15 @@
-// Usage: node session.mjs BINARY
+// Usage: node session.mjs BINARY, or node session.mjs URL TOKEN
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
-const [server] = process.argv.slice(2);
-const transport = new StdioClientTransport({ command: server, args: ["mcp"], env: process.env });
+const [server, token] = process.argv.slice(2);
+const transport = token
+  ? new StreamableHTTPClientTransport(new URL(server), { requestInit: { headers: { authorization: `Bearer ${token}` } } })
+  : new StdioClientTransport({ command: server, args: ["mcp"], env: process.env });
+const setVersion = transport.setProtocolVersion?.bind(transport);
 let revision;
-transport.setProtocolVersion = (agreed) => (revision = agreed);
+transport.setProtocolVersion = (agreed) => ((revision = agreed), setVersion?.(agreed));
 
 const client = new Client({ name: "typescript", version: "1" });
 await client.connect(transport);

@@ -1,4 +1,4 @@
-"""Usage: python session.py BINARY auto|legacy"""
+"""Usage: python session.py auto|legacy BINARY, or with URL TOKEN in place of BINARY"""
 
 import asyncio
 import json
@@ -7,11 +7,15 @@ import re
 import sys
 
 from mcp import Client, StdioServerParameters, stdio_client
+from mcp.client.streamable_http import create_mcp_http_client, streamable_http_client
 from mcp.types import Implementation
 
 
-async def main(server, mode):
-    transport = stdio_client(StdioServerParameters(command=server, args=["mcp"], env=dict(os.environ)))
+async def main(mode, server, token=None):
+    if token:
+        transport = streamable_http_client(server, http_client=create_mcp_http_client({"authorization": f"Bearer {token}"}))
+    else:
+        transport = stdio_client(StdioServerParameters(command=server, args=["mcp"], env=dict(os.environ)))
     async with Client(transport, mode=mode, client_info=Implementation(name="python", version="1")) as client:
 
         async def call(name, **arguments):

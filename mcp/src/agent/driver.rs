@@ -40,7 +40,8 @@ struct Driver<'a> {
 pub(crate) fn run(host: &Host, store: &Store, caller: &Caller, model: &Model, question: &Question) -> Result<History> {
     let id = if question.run_id.trim().is_empty() { crate::uuid() } else { question.run_id.clone() };
     let mut caller = caller.clone();
-    caller.author.run = RunId::new(&id)?;
+    let request = caller.stamp.take();
+    (caller.author.run, caller.request) = (RunId::new(&id)?, None);
     let (id, now) = (caller.author.run.to_string(), Micros::now());
     let (setup, served) = question.setup(&store.view()?, &caller, model.description(), now)?;
 
@@ -60,7 +61,8 @@ pub(crate) fn run(host: &Host, store: &Store, caller: &Caller, model: &Model, qu
             ));
         }
         let mut step = Step::new(TOOL, Effect::Other, json!(setup), view.position(), now, 0);
-        (step.part, step.served) = (Part::Start, served.clone());
+        catalogue::check_first(view, request)?;
+        (step.part, step.served, step.request) = (Part::Start, served.clone(), request);
         let start = batch.push(step);
         batch.extend(view.put(Inquiry::new(&id, start, Status::Running).into())?);
         Ok(start)

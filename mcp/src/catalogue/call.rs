@@ -47,6 +47,11 @@ pub(crate) fn call(host: &Host, caller: &Caller, name: &str, mut arguments: Valu
         let step = Step::new(clip(name, 200), effect, kept, view.position(), Micros::now(), caller.cap);
         let mut call = Call::new(host, view, Some(caller), step);
         (call.step.part, call.model_config) = (caller.parent.map_or(Part::Whole, Part::Child), model_config.clone());
+        call.step.request =
+            caller.stamp.filter(|_| effect != Effect::Read || tool.as_ref().is_ok_and(|it| !it.is_read_only()));
+        if let Some(reply) = call.earlier_reply()? {
+            return Ok(Some(call.shaped(reply)));
+        }
         let tool = tool.and_then(|tool| {
             arguments::check_depth(&arguments)?;
             if [Set::Graph, Set::Lua].contains(&tool.set) && tool.name != "refresh" {
@@ -114,6 +119,18 @@ impl<'a> Call<'a> {
         self.caller.map(|_| self.host).ok_or_else(outside)
     }
 
+    /// Like [`Call::host`], for the files of the machine, which are not a remote caller's.
+    pub(crate) fn own_host(&mut self) -> Result<&'a Host> {
+        let (host, is_remote) = (self.host()?, self.caller.is_some_and(Caller::is_remote));
+        let refusal = || {
+            Error::invalid(
+                "a remote caller cannot use the server's files",
+                "do that on the server's machine; lua_eval works without them",
+            )
+        };
+        Some(host).filter(|_| !is_remote).ok_or_else(refusal)
+    }
+
     pub(crate) fn go_back(&mut self, when: &When) -> Result<()> {
         (self.view, self.is_in_past) = (when.resolve(&self.view, self.step.clock)?, true);
         Ok(())
@@ -177,14 +194,29 @@ impl<'a> Call<'a> {
         self.notices.iter().fold(reply, Reply::noting)
     }
 
+    fn shaped(&self, reply: Reply) -> Reply {
+        Reply {
+            is_structured: !reply.failed && Tool::named(&self.step.tool).is_some_and(|tool| tool.set == Set::Agent),
+            ..reply
+        }
+    }
+
     fn finish(mut self, result: Result<Reply>) -> Reply {
         match &result {
             Err(Error::NotFound(_)) => self.mention_skipped_files(),
             Err(error) if !is_repeatable(error) => self.mark_unrepeatable(),
             _ => {}
         }
-        let mut reply = self.noted(result.unwrap_or_else(|error| Reply::failure(&error)));
-        reply.is_structured = !reply.failed && Tool::named(&self.step.tool).is_some_and(|tool| tool.set == Set::Agent);
+        let reply = self.shaped(self.noted(result.unwrap_or_else(|error| Reply::failure(&error))));
+        // It may have failed because the same request got in first.
+        if reply.failed && self.step.part == Part::Whole && self.step.request.is_some() {
+            match self.earlier_reply() {
+                Ok(None) => self.step.request = None,
+                earlier => {
+                    return earlier.map_or_else(|error| Reply::failure(&error), |it| self.shaped(it.unwrap_or(reply)));
+                }
+            }
+        }
         let is_due = |caller: &Caller| !self.recorded && (caller.records_reads || self.step.effect == Effect::Write);
         let Some(caller) = self.caller.filter(|caller| is_due(caller)) else { return reply };
         let step = self.step_with(&reply);
@@ -214,6 +246,7 @@ impl<'a> Call<'a> {
         if let Part::End(_) = step.part {
             step.arguments = Value::Null;
         }
+        step.request = step.request.filter(|_| step.effect != Effect::Read);
         step.serve(reply.served.iter().cloned());
         step.target = step.target.filter(|_| reply.failed);
         (step.failed, step.notice) = (reply.failed, reply.notice.clone());

@@ -9,6 +9,8 @@ use crate::host::is_repeatable;
 use crate::import::summarize;
 use crate::{Caller, Host};
 
+pub(crate) const READ_ONLY: &str = "that is a write, and this connection is read-only";
+
 impl<'a> Call<'a> {
     /// Names what a write is for, so that the audit of that thing shows a refusal.
     pub(crate) fn aim(&mut self, key: impl Into<Key>) {
@@ -23,7 +25,7 @@ impl<'a> Call<'a> {
                 Err(Error::invalid("the past cannot be changed, so a write takes no `as_of`", "leave it out"))
             }
             Some(caller) => Ok((self.host, caller)),
-            None => Err(Error::invalid("that is a write, and this connection is read-only", "use one that may write")),
+            None => Err(Error::invalid(READ_ONLY, "use one that may write")),
         }
     }
 
@@ -40,6 +42,7 @@ impl<'a> Call<'a> {
     ) -> Result<Reply> {
         let (host, caller) = self.check_writable()?;
         let written = host.write(self.store, &caller.author, self.step.target.as_ref(), |view, batch| {
+            self.check_first(view)?;
             let reply = decide(self, view, batch)?;
             let mut step = self.step_with(&self.noted(reply.clone()));
             step.at = view.position();
@@ -65,7 +68,7 @@ impl<'a> Call<'a> {
     ) -> Result<T> {
         let (host, caller) = self.check_writable()?;
         let ((start, decided), problems) = host.write(self.store, &caller.author, target.as_ref(), |view, batch| {
-            let start = self.start(batch);
+            let start = self.check_first(view).map(|()| self.start(batch))?;
             if !served.is_empty() {
                 let mut read = self.child(start, &self.step.tool, Effect::Other, Value::Null);
                 read.serve(served.iter().cloned());

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use relive_projections::search::Meaning;
-use relive_projections::{Channel, Error, Result};
+use relive_projections::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -44,7 +44,7 @@ impl Call<'_> {
             self.caller.ok_or_else(|| Error::invalid("a replay calls no model", "it can be shown, and not checked"))?;
         match &self.model_config {
             None => Model::new(&caller.model),
-            Some(_) if caller.author.principal.tool == Channel::Http => Err(Error::invalid(
+            Some(_) if caller.is_remote() => Err(Error::invalid(
                 "a remote caller cannot choose the model's URL",
                 "leave out modelConfig, to use the server's",
             )),

@@ -37,6 +37,16 @@ impl Reply {
         self.failed.then(|| self.text.rsplit_once("\nhint: ").unwrap_or((&self.text, "")))
     }
 
+    /// `ok`, `text` and `notice`, with `error` and `hint` for a failure, and otherwise `result` if the text is JSON.
+    pub fn to_json(&self) -> serde_json::Value {
+        let mut json = serde_json::json!({"ok": !self.failed, "text": self.text, "notice": self.notice});
+        match self.failure_parts() {
+            Some((cause, hint)) => (json["error"], json["hint"]) = (cause.into(), hint.into()),
+            None => json["result"] = serde_json::from_str(&self.text).unwrap_or_default(),
+        }
+        json
+    }
+
     /// Notes the things that the text shows.
     pub(crate) fn serving(mut self, keys: impl IntoIterator<Item = Key>) -> Self {
         self.served.extend(keys);

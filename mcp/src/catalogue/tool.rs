@@ -182,6 +182,12 @@ impl Tool {
         self.destructive
     }
 
+    /// Its name, set, description and schema, and whether it is read-only.
+    pub fn describe(&self) -> Value {
+        let Self { name, description, set, .. } = self;
+        serde_json::json!({"name": name, "set": set.to_string(), "description": description, "read_only": self.is_read_only(), "schema": self.schema()})
+    }
+
     /// The JSON Schema of its arguments: an object, with a type on each property and no references or alternatives.
     pub fn schema(&self) -> &Map<String, Value> {
         self.schema.get_or_init(|| {

@@ -4,4 +4,6 @@ mod handler;
 mod message;
 mod stdio;
 
+pub(crate) use handler::Handler;
 pub use stdio::serve_stdio;
+pub(crate) use stdio::stop_signal;

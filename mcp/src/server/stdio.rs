@@ -14,17 +14,17 @@ use tokio::sync::mpsc;
 use super::handler::Handler;
 use super::message::{self, INVALID_REQUEST, Incoming};
 use crate::limits::MAX_MESSAGE_BYTES;
-use crate::{Caller, Host};
+use crate::{Caller, Target};
 
 /// Serves `caller` until the input ends and every call has been answered, or until a signal to stop.
-pub fn serve_stdio(host: &Arc<Host>, caller: Caller) -> Result<()> {
+pub fn serve_stdio(target: &Target, caller: Caller) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(Error::io("start", "the server"))?;
     let (output, lines) = blocking::channel();
     let writer = std::thread::spawn(move || write_lines(&lines));
-    let creates = !caller.read_only;
-    let handler = Handler::new(host.clone(), caller);
-    let transport = Stdio::new(output.clone(), Arc::downgrade(&handler.calls));
+    let (creates, calls) = (!caller.read_only, Arc::new(()));
+    let handler = Handler::new(target.clone(), caller, Arc::downgrade(&calls));
+    let transport = Stdio::new(output.clone(), Arc::downgrade(&calls));
     let serve = async {
         match rmcp::serve_server(handler, transport).await {
             Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
@@ -32,7 +32,7 @@ pub fn serve_stdio(host: &Arc<Host>, caller: Caller) -> Result<()> {
             Err(error) => Err(io::Error::other(error)),
         }
     };
-    let served = host.with_upkeep(creates, || {
+    let run = || {
         let served = runtime.block_on(async {
             tokio::select! {
                 served = serve => served.map(|()| true),
@@ -45,19 +45,30 @@ pub fn serve_stdio(host: &Arc<Host>, caller: Caller) -> Result<()> {
         }
         runtime.shutdown_timeout(Duration::from_secs(1));
         served
-    });
-    served?.map(drop).map_err(Error::io("serve", "standard input"))
+    };
+    let served = match target.host() {
+        Some(host) => host.with_upkeep(creates, run)?,
+        None => run(),
+    };
+    served.map(drop).map_err(Error::io("serve", "standard input"))
 }
 
-/// Ends when the process is asked to stop.
-pub(super) async fn stop_signal() {
-    #[cfg(unix)]
-    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        return tokio::select! {
+/// Ends when the process is asked to stop. It listens from the moment that it is called.
+#[cfg(unix)]
+pub(crate) fn stop_signal() -> impl Future<Output = ()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let signals = [SignalKind::terminate(), SignalKind::interrupt()].map(signal);
+    async {
+        let [Ok(mut terminate), Ok(mut interrupt)] = signals else { return std::future::pending().await };
+        tokio::select! {
             _ = terminate.recv() => (),
-            _ = tokio::signal::ctrl_c() => (),
-        };
+            _ = interrupt.recv() => (),
+        }
     }
+}
+
+#[cfg(not(unix))]
+pub(crate) async fn stop_signal() {
     tokio::signal::ctrl_c().await.ok();
 }
 

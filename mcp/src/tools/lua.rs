@@ -62,7 +62,7 @@ struct Run {
 }
 
 fn root(call: &mut Call<'_>) -> Result<PathBuf> {
-    Ok(call.host()?.project_folder().into())
+    Ok(call.own_host()?.project_folder().into())
 }
 
 fn run(call: &mut Call<'_>, args: Run) -> Result<Reply> {

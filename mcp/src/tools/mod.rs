@@ -33,7 +33,19 @@ use crate::Tool;
 pub fn describe(view: &View<'_>, found: &Found<Thing>) -> Result<Value> {
     let mut json = match &found.thing {
         Thing::Entity(entity) => json!(entities::Shown::with_relations(view, entity, found.seq)?.0),
-        Thing::Note(note) => notes::shown(view, &relive_projections::notes::note(view, note.id)?)?,
+        Thing::Note(note) => {
+            let mut json = notes::shown(view, &relive_projections::notes::note(view, note.id)?)?;
+            for ends in relive_projections::notes::links(view, note.id)?.into_iter().map(|link| link.thing.ends) {
+                let (side, far) =
+                    if ends.source == note.id { ("outgoing", ends.target) } else { ("incoming", ends.source) };
+                let far = json!({"id": far.to_string(), "title": relive_projections::notes::note(view, far).ok().map(|it| it.thing.title())});
+                match &mut json["relations"][side][ends.r#type.to_string()] {
+                    Value::Array(others) => others.push(far),
+                    none => *none = json!([far]),
+                }
+            }
+            json
+        }
         other => json!(other),
     };
     if json.get("id").is_none() {

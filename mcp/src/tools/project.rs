@@ -50,7 +50,7 @@ fn export(call: &mut Call<'_>, args: Wanted) -> Result<Reply> {
 }
 
 fn refresh(call: &mut Call<'_>, _: Nothing) -> Result<Reply> {
-    let report = call.host()?.scan(call.store, Scan::Forced)?;
+    let report = call.own_host()?.scan(call.store, Scan::Forced)?;
     let (entities, relations) = graph::count(&call.store.view()?)?;
     let errors = if report.skipped == 0 { String::new() } else { format!(" ({} errors)", report.skipped) };
     let reply = Reply::text(format!("Refreshed: {entities} entities, {relations} relations loaded{errors}"));

@@ -4,7 +4,7 @@ use relive_projections::notes::{
     self, Decision, Judgement, Lesson, LinkKey, LinkType, Mode, Note, NoteId, Request, Scope, SourceAgent, TaskKind,
 };
 use relive_projections::text::quote;
-use relive_projections::{Channel, Error, Key, Result};
+use relive_projections::{Error, Key, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -60,11 +60,7 @@ impl Task {
             return Ok(Some(key.into()));
         }
         call.fact("project_key", |_, caller| {
-            project_key::derive(
-                given(&self.project_dir),
-                given(&self.cwd),
-                caller.author.principal.tool != Channel::Http,
-            )
+            project_key::derive(given(&self.project_dir), given(&self.cwd), !caller.is_remote())
         })
     }
 }

@@ -1,10 +1,12 @@
 //! Who did what. A record is derived from the same event as its write, so the audit can miss none.
 
+mod activity;
 mod count;
 mod query;
 mod record;
 mod state;
 
+pub use activity::{Lane, activity};
 pub use count::{Count, Grouping, count};
 pub use query::{Query, select, writes_since};
 pub(crate) use query::{agents, contexts_of, first_reads};

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize, Serializer};
 use strum::VariantArray;
 
+use crate::access::Token;
 use crate::event::Kind;
 use crate::forget::{Account, Cause};
 use crate::limits::MAX_AUDIT_CHARS;
@@ -38,6 +39,10 @@ pub enum Op {
     Erase,
     /// History was removed for its age.
     Compact,
+    /// A token was made.
+    CreateToken,
+    /// A token was revoked.
+    RevokeToken,
 }
 
 impl Op {
@@ -45,7 +50,7 @@ impl Op {
         let writes = Subject::ALL
             .iter()
             .flat_map(|subject| Action::VARIANTS.iter().map(|action| Self::Write(*action, *subject)));
-        writes.chain([Self::DeniedWrite, Self::Read, Self::Erase, Self::Compact])
+        writes.chain([Self::DeniedWrite, Self::Read, Self::Erase, Self::Compact, Self::CreateToken, Self::RevokeToken])
     }
 
     /// The operations that `name` covers: one, as in `delete-entity`, or a family, as in `delete` or `entity`.
@@ -57,7 +62,7 @@ impl Op {
             let subjects: Vec<_> = Subject::ALL.iter().map(Subject::to_string).collect();
             let hint = format!(
                 "give an action (create, update, delete, rename), a subject ({}), both as in create-entity, or one of \
-                 denied-write, read, erase and compact",
+                 denied-write, read, erase, compact, create-token and revoke-token",
                 subjects.join(", ")
             );
             return Err(Error::invalid(format!("{} is not an operation", quote(name)), hint));
@@ -76,6 +81,10 @@ impl Op {
             Change::RenamedTo { .. } => return None,
         };
         Some(Self::Write(action, subject))
+    }
+
+    pub(super) fn of_token(token: &Token) -> Self {
+        if token.revoked { Self::RevokeToken } else { Self::CreateToken }
     }
 
     /// Also gives the thing that it was about.
@@ -105,6 +114,8 @@ impl fmt::Display for Op {
             Self::Read => f.write_str("read"),
             Self::Erase => f.write_str("erase"),
             Self::Compact => f.write_str("compact"),
+            Self::CreateToken => f.write_str("create-token"),
+            Self::RevokeToken => f.write_str("revoke-token"),
         }
     }
 }
@@ -210,6 +221,14 @@ impl Record {
                 let ((op, key), summary) = (Op::of_removal(&account), clean(&account.summary()));
                 Ok(Self { op, subject: key.map(|key| Target::new(key, None)), summary, ..record })
             }
+            None if event.kind == Some(Kind::Token) => event.decode().map(|token: Token| {
+                let summary = clean(&format!(
+                    "{} token {}",
+                    if token.read_only { "read-only" } else { "read-write" },
+                    token.name
+                ));
+                Self { op: Op::of_token(&token), summary, ..record }
+            }),
             None => Err(Error::Undecodable { seq, cause: "it is neither a write nor a step".into() }),
         })
     }

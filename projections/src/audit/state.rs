@@ -51,6 +51,7 @@ impl Projection for State {
                 let (op, key) = Op::of_removal(&account);
                 (Some(op), Vec::from_iter(key.cloned()))
             }
+            (Some(Kind::Token), _) => (Some(Op::of_token(&event.decode()?)), Vec::new()),
             (Some(Kind::Context), _) => {
                 self.by_context.insert(seq, (event.decode()?, Vec::new()));
                 return Ok(());

@@ -72,6 +72,7 @@ impl<'s> Redact<'s> {
         let again = match event.kind {
             Some(Kind::Step) => changed.decode::<Step>().map(|it| event::encode(&it)),
             Some(Kind::Context) => changed.decode::<Author>().map(|it| event::encode(&it)),
+            Some(Kind::Token) => changed.decode::<crate::access::Token>().map(|it| event::encode(&it)),
             Some(Kind::Account) => changed.decode::<Account>().map(|it| event::encode(&it)),
             _ => changed.version().map(|it| event::encode(&it)),
         };

@@ -103,6 +103,9 @@ pub struct Step {
     /// Whether the result is an error.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
+    /// The request that it served, if that had an id and was no plain read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<crate::access::Request>,
     /// Whether text has been erased from it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub erased: bool,
@@ -122,7 +125,7 @@ impl Step {
     /// A call that has no result yet.
     pub fn new(tool: &str, effect: Effect, arguments: Value, at: Seq, clock: Micros, cap: usize) -> Self {
         let (program, result) = (env!("CARGO_PKG_VERSION").into(), Outcome::Text(String::new()));
-        let (facts, part, failed, erased, target, notice, served) = Default::default();
+        let (facts, part, failed, request, erased, target, notice, served) = Default::default();
         Self {
             tool: tool.into(),
             effect,
@@ -134,6 +137,7 @@ impl Step {
             facts,
             part,
             failed,
+            request,
             erased,
             target,
             notice,

@@ -8,7 +8,7 @@ mod transcript;
 
 pub use event::{Effect, Outcome, Part, Step};
 pub use inquiry::{Inquiry, Status};
-pub use query::{Run, count, list, run, step};
+pub use query::{Run, count, latest, list, run, step};
 pub(crate) use query::{finished, origin, step_of, step_seq, writes_between, writes_of_agent};
 pub(crate) use state::State;
 pub use transcript::{Role, Transcribed};

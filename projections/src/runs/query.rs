@@ -60,7 +60,14 @@ impl Events {
 
 /// Every run, oldest first.
 pub fn list(view: &View<'_>) -> Result<Vec<Run>> {
-    view.projection::<State>()?.runs.iter().filter_map(|(id, events)| events.run(view, id).transpose()).collect()
+    latest(view, usize::MAX)
+}
+
+/// The `count` runs that began last, oldest first.
+pub fn latest(view: &View<'_>, count: usize) -> Result<Vec<Run>> {
+    let state = view.projection::<State>()?;
+    let runs = state.runs.iter().rev().filter_map(|(id, events)| events.run(view, id).transpose()).take(count);
+    Ok(runs.collect::<Result<Vec<_>>>()?.into_iter().rev().collect())
 }
 
 /// How many runs there are.

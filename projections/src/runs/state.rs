@@ -44,7 +44,7 @@ impl Projection for State {
                 self.runs[run].steps.extend((version.change == Change::Created && !version.expired).then_some(seq));
                 version.thing.served_by.map(|step| self.origins.entry(step).or_insert((seq, version.thing.key())));
             }
-            (Some(Kind::Inquiry | Kind::Account), _) => {}
+            (Some(Kind::Inquiry | Kind::Account | Kind::Token), _) => {}
             (Some(_), Some(&run)) => self.runs[run].writes.push(seq),
             _ => {}
         }

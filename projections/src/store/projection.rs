@@ -78,6 +78,8 @@ slots! {
     transcripts: super::TranscriptShelf,
     conversations: super::ConversationShelf,
     graph: graph::State,
+    tokens: crate::access::Tokens,
+    requests: crate::access::Requests,
 }
 
 /// A projection that no other thread changes while it is held.

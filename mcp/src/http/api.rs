@@ -1,0 +1,155 @@
+//! The routes under `/api/`.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::{self, Path, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::{Extension, Json};
+use relive_projections::text::quote;
+use relive_projections::{Error, Micros, Principal, Result, RunId, Seq, Subject, When, audit, graph, rfc3339, runs};
+use serde_json::{Value, json};
+
+use super::guard::{Refusal, refuse};
+use super::wire::{self, Session};
+use super::{Answer, Grant, Server};
+use crate::limits::{MIN_RESULT_BYTES, TIMELINE_LANES, TIMELINE_STRETCHES};
+use crate::{Caller, Set, Tool};
+
+type Shared = State<Arc<Server>>;
+
+pub(super) async fn blocking<T: Send + 'static>(
+    server: &Arc<Server>,
+    work: impl FnOnce(&Server) -> Result<T> + Send + 'static,
+) -> Result<T, Refusal> {
+    let (server, in_progress) = (server.clone(), server.calls.clone());
+    let done = tokio::task::spawn_blocking(move || (work(&server), in_progress).0).await;
+    Ok(done.map_err(|_| {
+        refuse(StatusCode::INTERNAL_SERVER_ERROR, "relive met a fault in itself", "its stderr has the details")
+    })??)
+}
+
+/// Says nothing of the store but whether it opens, since it needs no token.
+pub(super) async fn health(State(server): Shared) -> (StatusCode, Json<Value>) {
+    let needs_token =
+        blocking(&server, |server| server.host.store_or_scratch()?.view().and_then(|_| server.needs_token()))
+            .await
+            .ok();
+    let (status, word) =
+        if needs_token.is_some() { (StatusCode::OK, "ok") } else { (StatusCode::SERVICE_UNAVAILABLE, "failing") };
+    let version = env!("CARGO_PKG_VERSION");
+    (
+        status,
+        Json(
+            json!({"ok": needs_token.is_some(), "status": word, "name": "relive", "version": version, "needs_token": needs_token}),
+        ),
+    )
+}
+
+pub(super) async fn session(
+    State(server): Shared,
+    Extension(grant): Extension<Grant>,
+) -> Result<Json<Session>, Refusal> {
+    let caller = grant.caller(&server.caller, None)?;
+    let tools = Tool::all().filter(|tool| tool.is_offered(&caller)).map(|tool| tool.name.into()).collect();
+    Ok(Json(Session { user: grant.user, read_only: caller.read_only, tools }))
+}
+
+pub(super) async fn tools(State(server): Shared, Extension(grant): Extension<Grant>) -> Result<Json<Value>, Refusal> {
+    let caller = grant.caller(&server.caller, None)?;
+    Ok(Json(Tool::all().filter(|tool| tool.is_offered(&caller)).map(Tool::describe).collect()))
+}
+
+/// A header can name the run and the agent, and narrow what the token allows. It cannot widen that.
+fn terms(mut caller: Caller, headers: &HeaderMap) -> Result<Caller> {
+    let given = |name| {
+        headers
+            .get(name)
+            .map(|value| percent_encoding::percent_decode(value.as_bytes()).decode_utf8_lossy().into_owned())
+    };
+    let Principal { user, tool, agent, .. } = &caller.author.principal;
+    caller.author.principal = Principal::new(user, *tool, given(wire::AGENT).or(agent.clone()).as_deref())?;
+    caller.author.run = given(wire::RUN).map_or(Ok(caller.author.run), |run| RunId::new(&run))?;
+    if let Some(cap) = given(wire::CAP) {
+        let wrong = || {
+            Error::invalid(
+                format!("{} is no cap", quote(&cap)),
+                format!("give {MIN_RESULT_BYTES} or more, or 0 for none"),
+            )
+        };
+        caller.cap = cap.parse().ok().filter(|cap| *cap == 0 || *cap >= MIN_RESULT_BYTES).ok_or_else(wrong)?;
+    }
+    if let Some(sets) = given(wire::TOOLS) {
+        caller.sets.retain(|set| sets.split(',').any(|name| name.trim().parse::<Set>() == Ok(*set)));
+    }
+    caller.read_only |= given(wire::READ_ONLY).is_some_and(|it| it != "false");
+    caller.request = given(wire::REQUEST);
+    Ok(caller)
+}
+
+fn parse<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T> {
+    let body = Some(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body)).filter(|body| !body.trim_ascii().is_empty());
+    serde_json::from_slice(body.unwrap_or(b"{}"))
+        .map_err(|cause| Error::invalid(format!("the body cannot be read: {cause}"), "send one JSON object"))
+}
+
+pub(super) async fn call(
+    State(server): Shared,
+    Extension(grant): Extension<Grant>,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Result<(StatusCode, Json<Value>), Refusal> {
+    let caller = terms(grant.caller(&server.caller, None)?, &headers)?;
+    blocking(&server, move |server| {
+        let reply = server.host.call(&caller, &name, parse(&body)?);
+        let status = match Tool::named(&name) {
+            _ if !reply.failed => StatusCode::OK,
+            None => StatusCode::NOT_FOUND,
+            Some(tool) if !tool.is_offered(&caller) || reply.text.contains(crate::catalogue::READ_ONLY) => {
+                StatusCode::FORBIDDEN
+            }
+            Some(_) => StatusCode::UNPROCESSABLE_ENTITY,
+        };
+        Ok((status, Json(reply.to_json())))
+    })
+    .await
+}
+
+pub(super) async fn query(State(server): Shared, body: Bytes) -> Result<Json<Answer>, Refusal> {
+    blocking(&server, move |server| Ok(Json((server.queries)(&server.host, parse(&body)?)))).await
+}
+
+pub(super) async fn activity(State(server): Shared) -> Result<Json<Value>, Refusal> {
+    blocking(&server, |server| {
+        let store = server.host.ready(false)?;
+        let view = store.view()?;
+        let mut lanes = audit::activity(&view, TIMELINE_STRETCHES.min(view.position().0 as usize))?;
+        let (others, time) = (lanes.len().saturating_sub(TIMELINE_LANES), |seq| view.time_of(seq).ok().map(rfc3339));
+        lanes.truncate(TIMELINE_LANES);
+        Ok(Json(json!({"head": view.position(), "first": time(Seq(1)), "last": time(view.position()), "lanes": lanes, "others": others})))
+    })
+    .await
+}
+
+/// The head, and what the store held at `at`, or at the nearest position that can be read.
+pub(super) async fn position(
+    State(server): Shared,
+    extract::Query(given): extract::Query<HashMap<String, String>>,
+) -> Result<Json<Value>, Refusal> {
+    blocking(&server, move |server| {
+        let store = server.host.ready(false)?;
+        let head = store.view()?;
+        let wanted = given.get("at").and_then(|at| at.parse::<When>().and_then(|it| it.position(&head, Micros::now())).ok());
+        let view = head.at(wanted.unwrap_or(head.position()).max(head.horizon()))?;
+        let ((entities, relations), seq) = (graph::count(&view)?, view.position());
+        store.log().sync(seq)?;
+        Ok(Json(json!({
+            "head": head.position(), "horizon": head.horizon(), "seq": seq, "hash": store.log().head_at(seq)?.link.to_string(),
+            "time": view.time_of(seq).ok().map(rfc3339), "entities": entities, "relations": relations,
+            "notes": view.live(Subject::Note)?.len(), "runs": runs::count(&view)?,
+        })))
+    })
+    .await
+}
