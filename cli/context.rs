@@ -29,7 +29,7 @@ pub(crate) struct Placing {
     project: Option<PathBuf>,
 
     /// A server to use in place of a local store [default: $RELIVE_URL, else the one that `connect` saved]
-    #[arg(long, alias = "base-url", global = true, conflicts_with = "store", help_heading = "Global options")]
+    #[arg(long, global = true, conflicts_with = "store", help_heading = "Global options")]
     pub(crate) url: Option<String>,
 
     /// The token for that server [default: $RELIVE_TOKEN]
@@ -122,7 +122,7 @@ impl Context {
     /// Like [`Context::store`], but a project that has no store is read from its files.
     pub(crate) fn store_or_project(&self) -> Result<Arc<Store>> {
         let host = self.host()?;
-        let store = if host.is_mirrored() { host.ready(false) } else { self.store() }?;
+        let store = if host.is_mirrored() && !host.place().exists() { host.ready(false) } else { self.store() }?;
         host.check_metamodel(&store.view()?)?;
         Ok(store)
     }
@@ -131,12 +131,14 @@ impl Context {
     pub(crate) fn untouched_store(&self) -> Result<Arc<Store>> {
         let host = self.host()?;
         let Place { folder, reason, .. } = host.place();
-        host.store().map_err(|error| match error {
+        let store = host.store().map_err(|error| match error {
             Error::Log(relive_log::Error::NotFound { .. }) => {
                 Error::not_found(format!("there is no store at {} ({reason})", folder.display()), error.hint())
             }
             error => error,
-        })
+        })?;
+        host.catch_up(&store, std::time::Instant::now()).iter().for_each(crate::output::warn);
+        Ok(store)
     }
 }
 

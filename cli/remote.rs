@@ -15,7 +15,7 @@ use crate::{Cli, Context, Exit, Output};
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(300);
 
 /// The flags that say where the store is. They mean nothing to its server.
-const PLACING: [&str; 5] = ["--url", "--base-url", "--token", "--project", "--store"];
+const PLACING: [&str; 3] = ["--url", "--token", "--project"];
 
 fn arguments() -> Vec<String> {
     let (mut given, mut kept) =

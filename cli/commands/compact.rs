@@ -54,7 +54,9 @@ impl Compact {
             (Some(plan), false) => plan.carry_out(&person("compact")?, bar)?,
         };
         (json["bytes_before"], json["bytes_after"]) = (done.bytes_before.into(), done.bytes_after.into());
-        json["segments"] = done.segments.into();
+        let beyond =
+            if plan.is_some() && !self.dry_run { super::cluster::remaining_copies(&store)? } else { Vec::new() };
+        (json["segments"], json["beyond_reach"]) = (done.segments.into(), json!(beyond));
         if !out.as_json(&json) {
             let (packed, removed) = if self.dry_run { ("Would pack", "Would remove") } else { ("Packed", "Removed") };
             out.line(format!(
@@ -68,6 +70,7 @@ impl Compact {
                 None if self.before.is_some() => out.line("Nothing was superseded or finished by then."),
                 None => {}
             }
+            beyond.iter().for_each(|place| out.line(format!("Still in {place}.")));
         }
         Ok(Exit::Fine)
     }

@@ -91,7 +91,7 @@ impl Erase {
             Target::Run(run) => format!("what run {run} asked and was told, and not what it wrote"),
             _ => "the text".into(),
         };
-        let (mut json, mut left) = (json!({"dry_run": self.dry_run, "beyond_reach": BEYOND_REACH}), Vec::new());
+        let (mut json, mut left) = (json!({"dry_run": self.dry_run}), Vec::new());
         let log = if self.dry_run {
             plan.estimate(progress("estimating"))?
         } else {
@@ -105,7 +105,9 @@ impl Erase {
             left.extend(done.files_left.iter().map(|file| format!("{}; edit or delete it by hand", file.display())));
             done.log
         };
-        let account = plan.account();
+        let (account, mut beyond) = (plan.account(), Vec::from(BEYOND_REACH.map(String::from)));
+        beyond.extend(super::cluster::remaining_copies(&store)?);
+        json["beyond_reach"] = json!(beyond);
         (json["ok"], json["remaining"]) = (left.is_empty().into(), json!(left));
         (json["events"], json["versions"], json["steps"]) =
             (account.events().into(), account.versions.into(), account.steps.into());
@@ -124,7 +126,7 @@ impl Erase {
                 out.line("A second scan of the store found no copy.");
             }
             out.line("Beyond its reach:");
-            BEYOND_REACH.iter().for_each(|place| out.block(place));
+            beyond.iter().for_each(|place| out.block(place));
         }
         Ok(Exit::fine_if(left.is_empty()))
     }

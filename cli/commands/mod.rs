@@ -25,6 +25,7 @@ mod backup;
 mod blame;
 mod call;
 mod check;
+mod cluster;
 mod compact;
 mod connect;
 mod demo;
@@ -88,6 +89,7 @@ commands! {
     token::Token,
     connect::Connect,
     connect::Disconnect,
+    cluster::Cluster,
 }
 
 /// What a command does while a server is named.
@@ -111,7 +113,7 @@ impl Command {
             Audit(_) | History(_) | Blame(_) | Diff(_) | Runs(_) | Replay(_) | Impact(_) => Reach::Query,
             Import(_) | Ask(_) | Rebuild(_) | Compact(_) | Erase(_) | Backup(_) | Salvage(_) => Reach::Store,
             Mcp(_) | Call(_) | Link(_) | Revert(_) | Ui(_) | Doctor(_) => Reach::Own,
-            Demo(_) | Init(_) | Model(_) | Serve(_) | Token(_) | Connect(_) | Disconnect(_) => Reach::Own,
+            Demo(_) | Init(_) | Model(_) | Serve(_) | Token(_) | Connect(_) | Disconnect(_) | Cluster(_) => Reach::Own,
         }
     }
 }

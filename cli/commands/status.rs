@@ -18,14 +18,14 @@ pub(crate) struct Status {
 impl Status {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
         let host = context.host()?;
-        let (place, store) = (host.place(), host.ready(false)?);
+        let (place, store) = (host.place(), if host.place().exists() { context.store() } else { host.ready(false) }?);
         let view = self.at.view(&store)?;
         let usage = if place.exists() { store.log().usage()? } else { Default::default() };
         let ((entities, relations), runs, digest) = (graph::count(&view)?, runs::count(&view)?, view.state_digest()?);
         let notes = view.live(Subject::Note)?.len();
         let (folder, unfinished) = (place.folder.display().to_string(), store.log().unfinished_bytes()?);
         let json = json!({
-            "store": folder, "reason": place.reason.to_string(), "exists": place.exists(), "mirrored": host.is_mirrored(), "seq": view.position(), "horizon": view.horizon(),
+            "store": folder, "reason": place.reason.to_string(), "exists": place.exists(), "mirrored": host.is_mirrored(), "node": store.log().node().is_some(), "seq": view.position(), "horizon": view.horizon(),
             "entities": entities, "relations": relations, "notes": notes, "runs": runs,
             "bytes": usage.bytes, "reserved_bytes": usage.reserved_bytes, "unfinished_bytes": unfinished,
             "segments": usage.segments, "packed_segments": usage.packed_segments, "state_digest": digest,

@@ -34,6 +34,18 @@ impl Link {
     }
 }
 
+impl From<[u8; 32]> for Link {
+    fn from(bytes: [u8; 32]) -> Self {
+        Self(bytes)
+    }
+}
+
+impl From<Link> for [u8; 32] {
+    fn from(link: Link) -> Self {
+        link.0
+    }
+}
+
 impl fmt::Display for Link {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&hex::encode(self.0))

@@ -46,6 +46,8 @@ pub(crate) struct Rewrite<'a> {
     /// `None` if nothing is to be written.
     token: Option<Token>,
     listing: Listing,
+    /// On a node, the records that its upstream needs.
+    replaced: Vec<Vec<u8>>,
     done: Compaction,
 }
 
@@ -136,20 +138,21 @@ impl Log {
 
 impl<'a> Rewrite<'a> {
     pub(crate) fn new(log: &'a Log, token: Option<Token>) -> Self {
-        Self { log, token, listing: Listing::default(), done: Compaction::default() }
+        Self { log, token, listing: Listing::default(), replaced: Vec::new(), done: Compaction::default() }
     }
 
     fn run<R: Removal>(&mut self, removal: &mut R, progress: &mut dyn FnMut(u64, u64)) -> Result<(), R::Error> {
         let (log, mut done, mut rounds) = (self.log, Seq(0), 0);
-        let writer = loop {
+        let (turn, mut writer) = loop {
+            let is_last = rounds == UNLOCKED_ROUNDS || (rounds > 0 && log.head()?.seq.0 - done.0 <= LOCKED_EVENTS);
+            let turn = log.node().filter(|_| is_last).map(|node| node.turn_alone()).transpose()?;
             let writer = log.lock_sealed()?;
             let head = writer.head().seq;
-            let is_last = rounds == UNLOCKED_ROUNDS || (rounds > 0 && head.0 - done.0 <= LOCKED_EVENTS);
             let writer = is_last.then_some(writer);
             self.segments(done.next()..=head, &mut log.applying(removal), progress)?;
             match writer {
                 _ if self.listing.is_empty() => return Ok(()),
-                Some(writer) => break writer,
+                Some(writer) => break (turn, writer),
                 None => (done, rounds) = (head, rounds + 1),
             }
         };
@@ -157,7 +160,11 @@ impl<'a> Rewrite<'a> {
         let mut drafts: Vec<_> = payloads.iter().map(|payload| Draft::new(REMOVAL_KIND, payload)).collect();
         let next = Seq(writer.head().seq.0 + drafts.len() as u64 + 1);
         drafts.extend(removal.account(next));
-        Ok(writer.commit_any_kind(Micros::now(), &drafts).map(drop)?)
+        Ok(match turn {
+            Some(turn) if turn.head() != writer.head() => Err(Error::Overtaken),
+            Some(turn) => turn.send_removal(&drafts, &self.replaced, &mut writer),
+            None => writer.commit_any_kind(Micros::now(), &drafts).map(drop),
+        }?)
     }
 
     /// Packs the segments that start within `seqs`, and stages those in which `replace` gives another record for one.
@@ -197,6 +204,7 @@ impl<'a> Rewrite<'a> {
             let replaced = replaced.and_then(|it| it.map_err(|error| failure = Some(error)).ok()).flatten();
             if let Some(record) = replaced.as_deref().and_then(Record::parse) {
                 self.listing.push(&record);
+                self.replaced.extend(self.log.node().and(self.token).map(|_| record.bytes.to_vec()));
                 is_changed = true;
             }
             let start = bytes.len();

@@ -21,7 +21,7 @@ pub enum Error {
     #[error("cannot {action} {file}: {cause}")]
     Io { action: &'static str, file: String, cause: io::Error },
 
-    #[error("the outcome is unknown: the log was written up to seq {seq}, but the disk did not confirm it ({cause})")]
+    #[error("the outcome is unknown: the log was written up to seq {seq}, but that was not confirmed ({cause})")]
     Uncertain { seq: Seq, cause: String },
 
     #[error("the log is damaged: {0}")]
@@ -42,6 +42,21 @@ pub enum Error {
     #[error("it holds another history, which ends at {head}")]
     OtherHistory { head: Head },
 
+    #[error("the cluster's database cannot be used ({0})")]
+    Unreachable(String),
+
+    #[error("another node wrote first")]
+    Overtaken,
+
+    #[error("this node's head, seq {}, is missing from the cluster's database, so that has lost commits; the node has stopped writing, and keeps its segments", head.seq)]
+    Diverged { head: Head },
+
+    #[error("the cluster's row at seq {seq} has been tampered with or damaged, and is refused: {what}")]
+    Tampered { seq: Seq, what: &'static str },
+
+    #[error("the log is a node of a cluster, and is written through that")]
+    IsNode,
+
     #[error("an event of {bytes} bytes is over the limit of {} MiB", MAX_PAYLOAD_BYTES >> 20)]
     EventTooLarge { bytes: usize },
 
@@ -59,6 +74,17 @@ impl Error {
     /// For `map_err`: names the call that failed and its file.
     pub(crate) fn io(action: &'static str, file: &str) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { action, file: file.to_owned(), cause }
+    }
+
+    /// The same failure, for another writer whose commit went in the same row.
+    pub(crate) fn again(&self) -> Self {
+        match self {
+            Self::Overtaken => Self::Overtaken,
+            Self::IsNode => Self::IsNode,
+            Self::Uncertain { seq, cause } => Self::Uncertain { seq: *seq, cause: cause.clone() },
+            Self::Unreachable(cause) => Self::Unreachable(cause.clone()),
+            other => Self::Unreachable(other.to_string()),
+        }
     }
 
     pub(crate) fn damaged(segment: &str, offset: usize, seq: Seq, what: impl Into<String>) -> Self {

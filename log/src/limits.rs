@@ -48,3 +48,9 @@ pub(crate) const SYNC_POLL: Duration = Duration::from_micros(20);
 /// write lock for the rest.
 pub(crate) const LOCKED_EVENTS: u64 = 1000;
 pub(crate) const UNLOCKED_ROUNDS: usize = 4;
+
+/// A row for an upstream takes no more commits once it holds this much.
+pub(crate) const ROW_BYTES: usize = 256 << 10;
+
+/// For how long after another node's commit this one queues before it decides.
+pub(crate) const CONTENTION: Duration = Duration::from_millis(100);

@@ -3,7 +3,7 @@
 use std::ops::{ControlFlow, RangeInclusive};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -12,6 +12,7 @@ use crate::chain::Link;
 use crate::control::{Control, Number};
 use crate::disk::{Disk, OsDisk};
 use crate::limits::{LOCK_TIMEOUT, MAX_SEGMENT_BYTES, MIN_SEGMENT_BYTES};
+use crate::node::{self, Connector};
 use crate::record::Record;
 use crate::segment::{self, BlockCache, Preamble, Segment, Stop};
 use crate::sync::Syncer;
@@ -28,11 +29,18 @@ pub struct Options {
     pub segment_bytes: usize,
     /// Called when this process has set aside the remains of an interrupted commit.
     pub on_torn_tail: Arc<dyn Fn(&TornTail) + Send + Sync>,
+    /// How a log that is a [node](crate::Node) reaches its upstream. Without it, such a log can be read as it is.
+    pub connector: Option<Connector>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { lock_timeout: LOCK_TIMEOUT, segment_bytes: MAX_SEGMENT_BYTES, on_torn_tail: Arc::new(|_| ()) }
+        Self {
+            lock_timeout: LOCK_TIMEOUT,
+            segment_bytes: MAX_SEGMENT_BYTES,
+            on_torn_tail: Arc::new(|_| ()),
+            connector: None,
+        }
     }
 }
 
@@ -69,6 +77,7 @@ pub struct Log {
     pub(crate) syncer: Syncer,
     /// The tip's count of removals when this process last saw that none is unfinished.
     pub(crate) settled: AtomicU64,
+    pub(crate) node: Option<node::Shared>,
 }
 
 impl Log {
@@ -109,6 +118,10 @@ impl Log {
             turn: Mutex::default(),
             syncer: Syncer::default(),
             settled: AtomicU64::new(0),
+            node: disk
+                .find(node::MARK)?
+                .map(|mark| node::Shared::new(mark.bytes(), options.connector.as_ref()))
+                .transpose()?,
             disk,
             options,
         };
@@ -127,7 +140,23 @@ impl Log {
         let mut tip = self.tip.lock();
         let generation = self.control.get(Number::Generation);
         tip.catch_up(&*self.disk, Seq(self.control.get(Number::Synced)))?;
+        if let Some(node) = &self.node {
+            // Another node's commit may stand where this process has read one of its own that was pending.
+            let pending = node.pending.read();
+            if let Some((_, first)) =
+                pending.records.first().filter(|(_, first)| pending.was_read && first.seq <= tip.head.seq)
+                && tip.segment(&*self.disk, first.seq)?.0.link_at(first.seq, &self.blocks)? != first.link
+            {
+                node.is_spoilt.store(true, Ordering::Release);
+            }
+            if node.is_spoilt.load(Ordering::Acquire) {
+                return Err(Error::Rewound { seq: tip.head.seq.next() });
+            }
+        }
         if tip.generation != generation {
+            if self.disk.find(node::MARK)?.as_ref().map(|mark| mark.bytes()) != self.node().map(|node| node.mark()) {
+                return Err(Error::Rewound { seq: tip.head.seq });
+            }
             tip.generation = generation;
             tip.forget_files();
             self.blocks.clear();
@@ -164,8 +193,12 @@ impl Log {
 
     /// Reads one event.
     pub fn read<T>(&self, seq: Seq, read: impl FnOnce(Event<'_>) -> T) -> Result<T> {
+        let segment = match self.segment(seq) {
+            Err(error) => return self.pending(seq, error, |record| read(record.event)),
+            Ok((segment, _)) => segment,
+        };
         let mut read = Some(read);
-        let flow = self.segment(seq)?.0.scan(seq..=seq, &self.blocks, |found| {
+        let flow = segment.scan(seq..=seq, &self.blocks, |found| {
             ControlFlow::Break(read.take().map(|read| read(found.record.event)))
         })?;
         Ok(flow.break_value().flatten().expect("a scan of one seq visits it or fails"))
@@ -188,7 +221,13 @@ impl Log {
     ) -> Result<(), E> {
         let (mut next, end) = (Seq(1).max(*seqs.start()), *seqs.end());
         while next <= end {
-            let (segment, last) = self.segment(next)?;
+            let (segment, last) = match self.segment(next) {
+                Err(error) => {
+                    next = if self.pending(next, error, &mut visit)??.is_break() { end } else { next }.next();
+                    continue;
+                }
+                Ok(found) => found,
+            };
             let flow = segment.scan(next..=last.min(end), &self.blocks, |found| match visit(found.record) {
                 Ok(flow) => flow.map_break(Ok),
                 Err(error) => ControlFlow::Break(Err(error)),
@@ -199,6 +238,14 @@ impl Log {
             next = last.next();
         }
         Ok(())
+    }
+
+    /// Reads an event that is not in the files, but among a node's pending commits.
+    #[cold]
+    fn pending<T>(&self, seq: Seq, error: Error, read: impl FnOnce(Record<'_>) -> T) -> Result<T> {
+        let node = self.node.as_ref().filter(|_| matches!(error, Error::NoSuchSeq { .. }));
+        let bytes = node.and_then(|node| Some(node.pending.read().get(seq)?.0.clone()));
+        bytes.as_deref().and_then(Record::parse).map(read).ok_or(error)
     }
 
     /// The segment that holds `seq`, and the last seq in it.

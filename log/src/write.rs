@@ -41,7 +41,7 @@ impl Log {
     pub fn lock_within(&self, timeout: Duration) -> Result<Writer<'_>> {
         // What stands in the way of tidying up need not stop a write. It is tried again before the next.
         self.settle_if_idle().ok();
-        self.lock_alone(timeout)
+        self.node.as_ref().map_or_else(|| self.lock_alone(timeout), |_| Err(Error::IsNode))
     }
 
     pub(crate) fn lock_alone(&self, timeout: Duration) -> Result<Writer<'_>> {
@@ -98,9 +98,8 @@ impl Writer<'_> {
     pub(crate) fn write(&mut self, bytes: usize, encode: impl FnOnce(&mut Vec<u8>, Seq) -> Head) -> Result<Head> {
         if bytes == 0 {
             return Ok(self.head);
-        } else if bytes > MAX_COMMIT_BYTES {
-            return Err(Error::CommitTooLarge { bytes });
         }
+        check_commit(bytes)?;
         let ready = self.make_room(bytes)?;
         let head = encode(&mut self.frames, self.log.synced());
         let end = End { head, offset: ready.end.offset + self.frames.len() };
@@ -160,7 +159,11 @@ impl Writer<'_> {
     }
 }
 
-fn commit_bytes(drafts: &[Draft<'_>]) -> Result<usize> {
+pub(crate) fn check_commit(bytes: usize) -> Result<()> {
+    if bytes > MAX_COMMIT_BYTES { Err(Error::CommitTooLarge { bytes }) } else { Ok(()) }
+}
+
+pub(crate) fn commit_bytes(drafts: &[Draft<'_>]) -> Result<usize> {
     let mut bytes = 0;
     for draft in drafts {
         if draft.payload.len() > MAX_PAYLOAD_BYTES {

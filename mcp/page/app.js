@@ -36,6 +36,7 @@ async function draw() {
   document.getElementById("home").href = to({});
   const key = JSON.stringify([here, state.seq]);
   if (drawn.view === key) return;
+  if (document.activeElement !== box) box.value = here.search ?? "";
   const view = here.thing ? thing : here.run ? run : here.search ? search : activity;
   replace(await view(here, state).catch((error) => card("Not at this position", null, problem(error))));
   document.title = [here.thing ?? here.run ?? here.search, "relive"].filter(Boolean).join(" · ");
@@ -98,7 +99,6 @@ addEventListener("keydown", (event) => {
 
 setTheme(localStorage.theme);
 if (place().key) token.set(place().key), adjust({ key: null });
-box.value = place().search ?? "";
 addEventListener("hashchange", refresh);
 setInterval(() => document.hidden || isBusy || refresh(), POLL_MS);
 const health = await request("health").catch(() => ({}));

@@ -30,8 +30,10 @@ export function graph(centre, incoming, outgoing) {
   const [height, hidden] = [rows * ROW + 10, Math.max(0, incoming.length - MOST) + Math.max(0, outgoing.length - MOST)];
   const arrow = h("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto" }, h("path", { d: "M0 0L8 4L0 8z" }));
   const parts = [arrow, side(incoming, true, height / 2), side(outgoing, false, height / 2), node(WIDTH / 2, height / 2, centre, "centre")];
+  // With links on one side alone, it moves over to stay in the middle.
+  const shift = (Math.sign(outgoing.length) - Math.sign(incoming.length)) * ((WIDTH - BOX) / 4);
   return [
-    h("svg.graph", { viewBox: `0 0 ${WIDTH} ${height}`, role: "group", "aria-label": "Neighbourhood" }, parts),
+    h("svg.graph", { viewBox: `${shift} 0 ${WIDTH} ${height}`, role: "group", "aria-label": "Neighbourhood" }, parts),
     hidden > 0 && h("p.more", `and ${number(hidden)} more links`),
   ];
 }

@@ -1,6 +1,6 @@
 // Where the reader is. All of it is in the URL, so a link shows a colleague the same.
 
-import { clip, h } from "./dom.js";
+import { clip, h, some } from "./dom.js";
 
 export const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
@@ -18,6 +18,7 @@ export const changed = (parts) => hash({ ...place(), ...parts });
 export const adjust = (parts) => location.replace(changed(parts));
 
 export const thingLink = (id) => h("a.id", { href: to({ thing: id }), title: id }, clip(id, 48));
+export const thingLinks = (ids, most) => some(ids, most, (id, at) => [at > 0 && ", ", thingLink(id)]);
 export const seqLink = (seq) => h("a.seq", { href: changed({ at: seq }), title: "Move the page to this position" }, seq);
 
 export function runLink(run, step) {

@@ -2,8 +2,8 @@
 
 import { command } from "./api.js";
 import { differences, edits } from "./changes.js";
-import { badge, card, clip, count, empty, h, muted, problem, some, time, who } from "./dom.js";
-import { adjust, changed, seqLink, thingLink } from "./place.js";
+import { badge, card, clip, count, empty, h, muted, problem, time, who } from "./dom.js";
+import { adjust, changed, seqLink, thingLinks } from "./place.js";
 import { revertLink, revertPreview } from "./revert.js";
 
 const [PAGE, MOST_CHARS] = [50, 20_000];
@@ -32,7 +32,7 @@ async function details(step, last, state) {
     h("span.buttons", turn("← Previous", -1), turn("Next →", 1)),
     h("p", verdict(step), " ", muted(MEANINGS[step.verdict][1], " Seq "), seqLink(step.seq), muted(", "), time(step.time)),
     step.arguments != null && part("Asked", h("pre", clip(JSON.stringify(step.arguments, null, 2), MOST_CHARS))),
-    step.served.length > 0 && part("Was shown", h("div", some(step.served, 60, (id) => [thingLink(id), " "]))),
+    step.served.length > 0 && part("Was shown", h("div", thingLinks(step.served, 60))),
     wrote.length > 0 && part("Wrote", differences(wrote)),
     step.recomputed && part("Would differ", edits([{ field: "result", before: step.result, after: step.recomputed }])),
     step.result && part(step.failed ? "Failed" : "Result", h("pre", clip(step.result, MOST_CHARS))),

@@ -4,7 +4,7 @@ import { command } from "./api.js";
 import { edits } from "./changes.js";
 import { asText, badge, card, clip, count, empty, fieldName, h, muted, problem, some, time, who } from "./dom.js";
 import { graph } from "./graph.js";
-import { changed, runLink, seqLink, thingLink } from "./place.js";
+import { changed, runLink, seqLink, thingLink, thingLinks } from "./place.js";
 import { revertLink, revertPreview } from "./revert.js";
 
 const VERSIONS = 30;
@@ -18,12 +18,16 @@ function blame({ properties, lines }) {
   return some([...properties, ...lines].filter((it) => !["[]", "{}"].includes(asText(it.value)) || it.line), 400, row);
 }
 
+function summary({ summary, changes }) {
+  return summary.startsWith("updated") && changes.length > 0 ? `updated ${changes.map((it) => fieldName(it.field)).join(", ")}` : summary;
+}
+
 function versions(entries, most) {
   const version = (it) =>
     h(
       "details.version",
       { "data-key": `version-${it.seq}` },
-      h("summary", { id: `version-${it.seq}` }, h("strong", clip(it.summary, 60)), who(it.principal), time(it.time)),
+      h("summary", { id: `version-${it.seq}` }, h("strong", clip(summary(it), 60)), who(it.principal), time(it.time)),
       h("p.spread", h("span", muted("seq "), seqLink(it.seq), muted(", in "), runLink(it.run, it.step)), revertLink(it.run)),
       it.origin?.prompt && h("blockquote", clip(it.origin.prompt, 300), " ", runLink(it.origin.run, it.origin.step)),
       edits(it.changes),
@@ -41,7 +45,7 @@ function impact({ runs, goes_deeper }, depth) {
     h(
       "li",
       h("div.spread", h("span", who(it.principal), " ", runLink(it.run, it.step), muted(" was served "), thingLink(it.served)), it.wrote.length > 0 && revertLink(it.run)),
-      it.wrote.length > 0 && h("div", muted("then wrote "), some(it.wrote, 6, (id) => [thingLink(id), " "])),
+      it.wrote.length > 0 && h("div", muted("then wrote "), thingLinks(it.wrote, 6)),
       below(at),
     );
   return [
@@ -71,6 +75,6 @@ export async function thing(place, { seq: at }) {
   const title = h("div.title", h("h1", id), shown && badge(shown.type ?? shown.kind));
   if (!history) return [title, card("Not at this position", null, blamed)];
   const left = [card("Who wrote what", null, blamed), card("Versions", null, versions(history, most))];
-  const right = [shown && card("Neighbourhood", null, neighbours(id, shown)), card("Exposed runs", muted("shown it, which need not mean swayed"), exposed), preview];
+  const right = [shown && card("Neighbourhood", null, neighbours(id, shown)), card("Exposed runs", muted("Exposure is no proof of influence"), exposed), preview];
   return [title, h("div.columns", h("div.stack", left), h("div.stack", right))];
 }

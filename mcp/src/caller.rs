@@ -28,6 +28,8 @@ pub struct Caller {
     pub observer: Option<Arc<dyn Observer>>,
     /// An id for this one call. If it is sent again with the same, it gets the same reply, and writes nothing.
     pub request: Option<String>,
+    /// When its request arrived, if that was a while before the call. A node shows all that was written by then.
+    pub(crate) arrived: Option<std::time::Instant>,
     /// What its step says of that.
     pub(crate) stamp: Option<relive_projections::access::Request>,
     /// The first step of the run of the agent that is calling.
@@ -49,7 +51,7 @@ pub trait Observer: fmt::Debug + Send + Sync {
 impl Caller {
     /// One who may use every tool, gets whole results, and has each call recorded.
     pub fn new(author: Author) -> Self {
-        let (model, observer, request, stamp, parent) = Default::default();
+        let (model, observer, request, arrived, stamp, parent) = Default::default();
         Self {
             author,
             sets: Set::ALL.to_vec(),
@@ -59,6 +61,7 @@ impl Caller {
             model,
             observer,
             request,
+            arrived,
             stamp,
             parent,
         }

@@ -98,6 +98,10 @@ fn store(host: &Host, progress: impl FnMut(u64, u64)) -> Found {
 fn lock(host: &Host) -> Found {
     let Ok(store) = host.store() else { return Ok("not tried, since there is no store that opens".into()) };
     let started = Instant::now();
+    if let Some(node) = store.log().node() {
+        node.turn(DOCTOR_PATIENCE, true).map_err(failed)?;
+        return Ok(format!("taken in PostgreSQL and released in {:.1?}", started.elapsed()));
+    }
     store.log().lock_within(DOCTOR_PATIENCE).map_err(failed)?;
     Ok(format!("taken and released in {:.1?}", started.elapsed()))
 }

@@ -24,6 +24,7 @@ pub struct Host {
     embeddings: Embeddings,
     /// Whether it will live long enough to work in the background.
     pub(crate) is_serving: AtomicBool,
+    pub(crate) backlog: crate::backlog::Backlog,
     /// How often each tool has been called, and whether that failed.
     pub(crate) calls: Mutex<std::collections::BTreeMap<(&'static str, bool), u64>>,
 }
@@ -31,9 +32,9 @@ pub struct Host {
 impl Host {
     /// Touches no file, so that a server can answer its handshake at once.
     pub fn new(place: Place) -> Self {
-        let (mirror, (store, embeddings, is_serving, calls)) =
+        let (mirror, (store, embeddings, is_serving, backlog, calls)) =
             (Mirror::new(place.folder.parent().unwrap_or(&place.folder)), Default::default());
-        Self { place, store, mirror, embeddings, is_serving, calls }
+        Self { place, store, mirror, embeddings, is_serving, backlog, calls }
     }
 
     /// Where its store is.
@@ -179,6 +180,7 @@ pub(crate) fn warn(message: impl std::fmt::Display) {
 fn options() -> Options {
     let mut options = Options::default();
     options.on_torn_tail = Arc::new(|tail| warn(tail));
+    options.connector = Some(crate::cluster::connector());
     options
 }
 

@@ -21,6 +21,7 @@
 //! ```
 
 pub mod agent;
+pub mod cluster;
 pub mod doctor;
 pub mod embeddings;
 pub mod erase;
@@ -32,6 +33,7 @@ pub mod remote;
 pub mod replay;
 pub mod server;
 
+mod backlog;
 mod caller;
 mod catalogue;
 mod host;

@@ -97,3 +97,16 @@ pub(crate) const REMOTE_PAUSES: [Duration; 3] =
 /// The most agents on the page's timeline, and into how many stretches it cuts the log.
 pub(crate) const TIMELINE_LANES: usize = 8;
 pub(crate) const TIMELINE_STRETCHES: usize = 160;
+
+/// The longest name of a store in a cluster's database.
+pub(crate) const MAX_CLUSTER_NAME_BYTES: usize = 200;
+
+/// How long one statement may take, how long a node tries to learn what became of one, and its pause between connections.
+pub(crate) const STATEMENT_PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const OUTCOME_PATIENCE: Duration = Duration::from_secs(5);
+pub(crate) const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
+
+/// How long the steps of reads wait on a node, and how many may while PostgreSQL is away.
+pub(crate) const BACKLOG_INTERVAL: Duration = Duration::from_millis(50);
+pub(crate) const BACKLOG_STEPS: usize = 50_000;
+pub(crate) const BACKLOG_BYTES: usize = 128 << 20;

@@ -96,3 +96,14 @@ pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
     let path = std::path::absolute(&path).map_err(Error::io("find", &path))?;
     Ok(if cfg!(unix) { path.canonicalize().unwrap_or(path) } else { path })
 }
+
+/// Replaces a file of settings with one that this user alone can read.
+pub(crate) fn save_privately(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let folder = path.parent().unwrap_or(path);
+        let mut file = std::fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder))?;
+        std::io::Write::write_all(&mut file, bytes).and_then(|()| file.as_file().sync_all())?;
+        file.persist(path).map(drop).map_err(std::io::Error::from)
+    };
+    write().map_err(Error::io("write", path))
+}

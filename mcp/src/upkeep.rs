@@ -1,4 +1,4 @@
-//! What a server does besides answering: it syncs the steps of reads, keeps the cache warm, embeds and watches the files.
+//! What a server does besides answering: it syncs the steps of reads, keeps the cache warm, embeds, watches the files and follows a cluster.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 
 use relive_projections::{Result, schema, search};
 
-use crate::Host;
-use crate::limits::{CACHE_INTERVAL, UPKEEP_INTERVAL};
+use crate::host::warn;
+use crate::limits::{BACKLOG_INTERVAL, CACHE_INTERVAL, UPKEEP_INTERVAL};
 use crate::mirror::Watcher;
+use crate::{Host, cluster};
 
 impl Host {
     /// Runs `serve` with upkeep beside it, and syncs once more at the end. With `creates`, a project gets a store.
@@ -20,8 +21,10 @@ impl Host {
             self.repeat(UPKEEP_INTERVAL, sync),
             self.repeat(UPKEEP_INTERVAL, warmer()),
             self.repeat(Duration::ZERO, watcher(creates)),
+            self.repeat(Duration::ZERO, follower()),
         ];
         let served = serve();
+        self.send_backlog().unwrap_or_else(|error| warn(format!("the last reads are unrecorded, because {error}")));
         self.opened().map(|store| store.durable_head()).transpose()?;
         self.save_cache();
         Ok(served)
@@ -77,6 +80,39 @@ fn embedder() -> impl FnMut(&Host) + Send {
         if left.unwrap_or(0) == 0 {
             done = head;
         }
+    }
+}
+
+/// Keeps a node up with the others: at once when it hears of a commit, and by asking in case it did not.
+fn follower() -> impl FnMut(&Host) + Send {
+    let (mut upstream, mut polled, mut reported, mut trouble) = (None, None::<Instant>, None, None);
+    move |host| {
+        let Some(store) = host.opened().and_then(|_| host.store().ok()).filter(|store| store.log().node().is_some())
+        else {
+            upstream = None;
+            return std::thread::sleep(UPKEEP_INTERVAL);
+        };
+        upstream = upstream.take().or_else(|| cluster::upstream_of(&store).ok().flatten());
+        let Some((upstream, node)) = upstream.as_ref().zip(store.log().node()) else {
+            return std::thread::sleep(UPKEEP_INTERVAL);
+        };
+        let (heard, is_due) =
+            (upstream.listen(BACKLOG_INTERVAL), polled.is_none_or(|it| it.elapsed() > UPKEEP_INTERVAL));
+        // Under load, commits are taken in a few at a time, and this node's own are here by then.
+        std::thread::sleep(BACKLOG_INTERVAL / 5);
+        if is_due || heard > store.log().head().ok().map(|head| head.seq) {
+            let now = node.pull(Instant::now()).err().map(|error| error.to_string());
+            now.iter().filter(|_| trouble != now).for_each(warn);
+            trouble = now;
+        }
+        host.backlog.send(&store).ok();
+        if is_due && trouble.is_none() {
+            // A view is what empties the cache after a removal, and this must not be reported before that.
+            let head = store.view().ok().map(|view| view.position());
+            let is_news = reported.is_none_or(|(seq, at): (_, Instant)| seq != head || at.elapsed() > CACHE_INTERVAL);
+            reported = (is_news && upstream.report(&store).is_ok()).then(|| (head, Instant::now())).or(reported);
+        }
+        polled = if is_due { Some(Instant::now()) } else { polled };
     }
 }
 

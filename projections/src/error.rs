@@ -84,9 +84,19 @@ impl Error {
             Self::Io { cause, .. } | Self::Log(Log::Io { cause, .. }) => io_hint(cause),
             Self::Log(Log::NotFound { .. }) => "make one with `relive init`, or name another with --store",
             Self::Log(Log::Uncertain { .. }) => {
-                "check the disk, then read the thing back to see whether the write is there before sending it again"
+                "check the disk, or a cluster's database. Then read the thing back to see whether the write is there before sending it again"
             }
             Self::Log(Log::Locked { .. }) => "nothing was written. Try again, or end that process if it is stuck",
+            Self::Log(Log::Unreachable(_)) => {
+                "nothing was written. Check PostgreSQL and the URL, or make this an ordinary store with `relive cluster leave`"
+            }
+            Self::Log(Log::Overtaken) => "nothing was written. Try again",
+            Self::Log(Log::Diverged { .. }) => {
+                "keep its history with `relive cluster leave` and `cluster init --name NEW`, or follow the cluster's by joining from an empty store"
+            }
+            Self::Log(Log::Tampered { .. }) => {
+                "upload a node that verifies again, with `relive cluster leave` and `cluster init --name NEW`"
+            }
             Self::Log(Log::Busy) => "try again when it has finished",
             Self::Log(Log::EventTooLarge { .. } | Log::CommitTooLarge { .. }) => {
                 "nothing was written. Split the content into smaller parts"

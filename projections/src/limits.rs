@@ -102,3 +102,7 @@ pub(crate) const ARCHIVE_BATCH_BYTES: usize = 1 << 19;
 
 /// A request that is sent again is known for one as long as it is among this many latest.
 pub const REMEMBERED_REQUESTS: usize = 50_000;
+
+/// How often a node decides again when another has written first, and how long it waits for its own other threads.
+pub(crate) const UPSTREAM_ATTEMPTS: usize = 8;
+pub(crate) const UPSTREAM_PATIENCE: std::time::Duration = std::time::Duration::from_secs(30);

@@ -4,12 +4,14 @@
 
 mod apiary;
 mod client;
+mod postgres;
 mod sandbox;
 mod scripted;
 mod served;
 mod stub;
 
 mod agent;
+mod cluster;
 mod commands;
 mod copies;
 mod damage;

@@ -34,6 +34,7 @@ impl Sandbox {
         let (mut server, mut url) =
             (command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap(), String::new());
         BufReader::new(server.stdout.take().unwrap()).read_line(&mut url).unwrap();
+        assert!(url.starts_with("http"), "the server did not start");
         Served { server, url: url.trim().into() }
     }
 

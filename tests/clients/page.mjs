@@ -6,7 +6,7 @@ import { chromium } from "playwright-core";
 const [url, token, folder] = process.argv.slice(2);
 const executablePath = process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim();
 const browser = await chromium.launch({ executablePath, args: ["--disable-quic"] });
-const page = await browser.newPage({ viewport: { width: 1320, height: 840 } });
+const page = await browser.newPage({ viewport: { width: 1320, height: 900 } });
 const errors = [];
 page.on("console", (message) => ["error", "warning"].includes(message.type()) && errors.push(message.text()));
 page.on("pageerror", (error) => errors.push(error.message));

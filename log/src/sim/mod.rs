@@ -114,7 +114,7 @@ impl World {
         let interrupt = move || world.upgrade().filter(|_| interrupted).map_or((), |world| world.interrupt(process));
         let disk = SimDisk { machine: self.machine.clone(), process, folder: 0, interrupt: Arc::new(interrupt) };
         let on_torn_tail = Arc::new(move |_: &_| *model.lock().seen.entry("torn tail").or_default() += 1);
-        let options = Options { lock_timeout: Duration::ZERO, segment_bytes: 1_200, on_torn_tail };
+        let options = Options { lock_timeout: Duration::ZERO, segment_bytes: 1_200, on_torn_tail, connector: None };
         Log::create_on(&disk, &options)?;
         let log = Log::open_on(Box::new(disk.clone()), options)?.ok_or(Error::NotFound { folder: "sim".into() })?;
         Ok(Process { disk, log, unsynced: Vec::new() })

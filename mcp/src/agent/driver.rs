@@ -41,7 +41,7 @@ pub(crate) fn run(host: &Host, store: &Store, caller: &Caller, model: &Model, qu
     let id = if question.run_id.trim().is_empty() { crate::uuid() } else { question.run_id.clone() };
     let mut caller = caller.clone();
     let request = caller.stamp.take();
-    (caller.author.run, caller.request) = (RunId::new(&id)?, None);
+    (caller.author.run, caller.request, caller.arrived) = (RunId::new(&id)?, None, None);
     let (id, now) = (caller.author.run.to_string(), Micros::now());
     let (setup, served) = question.setup(&store.view()?, &caller, model.description(), now)?;
 

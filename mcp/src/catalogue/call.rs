@@ -1,6 +1,8 @@
 //! One call, from its arguments to its step in the log.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use relive_projections::runs::{Effect, Outcome, Part, Step};
 use relive_projections::text::clip;
@@ -11,7 +13,7 @@ use super::{Reply, Tool, arguments};
 use crate::host::is_repeatable;
 use crate::import::summarize;
 use crate::limits::RECORD_PATIENCE;
-use crate::{Caller, Host, Set, agent};
+use crate::{Caller, Host, Set, agent, backlog};
 
 /// What a handler works with.
 pub(crate) struct Call<'a> {
@@ -42,11 +44,14 @@ pub(crate) fn call(host: &Host, caller: &Caller, name: &str, mut arguments: Valu
     let attempt = |creates: bool| {
         let tool = Tool::find(caller, name);
         let store = host.ready(creates && !caller.read_only)?;
+        let stale =
+            store.log().node().and_then(|_| catch_up(host, &store, caller, tool.as_ref().ok().copied(), &arguments));
         let (view, effect) = (store.view()?, tool.as_ref().map_or(Effect::Other, |tool| tool.access.effect()));
         let kept = if too_deep { Value::Null } else { arguments.clone() };
         let step = Step::new(clip(name, 200), effect, kept, view.position(), Micros::now(), caller.cap);
         let mut call = Call::new(host, view, Some(caller), step);
         (call.step.part, call.model_config) = (caller.parent.map_or(Part::Whole, Part::Child), model_config.clone());
+        call.notices.extend(stale);
         call.step.request =
             caller.stamp.filter(|_| effect != Effect::Read || tool.as_ref().is_ok_and(|it| !it.is_read_only()));
         if let Some(reply) = call.earlier_reply()? {
@@ -67,6 +72,17 @@ pub(crate) fn call(host: &Host, caller: &Caller, name: &str, mut arguments: Valu
     let writes = Tool::named(name).is_some_and(|tool| tool.access.effect() == Effect::Write);
     let reply = attempt(writes || caller.records_reads).transpose().or_else(|| attempt(true).transpose());
     reply.expect("a store that was made is no scratch").unwrap_or_else(|error| Reply::failure(&error))
+}
+
+/// What a node does before a call. Gives what the caller should know if it could not.
+fn catch_up(host: &Host, store: &Store, caller: &Caller, tool: Option<&Tool>, arguments: &Value) -> Option<String> {
+    // The reads that came before must be in the log ahead of a write, and of whatever may ask about them.
+    if !tool?.is_read_only() || tool?.set == Set::History || !arguments["as_of"].is_null() {
+        host.backlog.send(store).ok();
+    }
+    // A write to the graph reads nothing but the head that it lands on.
+    let needs_head = tool?.set != Set::Graph || tool?.access.effect() != Effect::Write || caller.stamp.is_some();
+    needs_head.then(|| host.catch_up(store, caller.arrived.unwrap_or_else(Instant::now))).flatten()
 }
 
 /// What a recorded read gives when it is computed again on `view`, with its own clock, cap and facts. `None` if it needs
@@ -220,17 +236,13 @@ impl<'a> Call<'a> {
         let is_due = |caller: &Caller| !self.recorded && (caller.records_reads || self.step.effect == Effect::Write);
         let Some(caller) = self.caller.filter(|caller| is_due(caller)) else { return reply };
         let step = self.step_with(&reply);
-        let record = |head: &View<'_>, batch: &mut Batch<'_>| {
-            let mut step = step.clone();
-            // An erasure that landed during the call has not seen this step.
-            if head.last_removal() > step.at && head.has_forgotten(step.at)? {
-                step.erase();
-            }
-            Ok::<_, Error>(batch.push(step))
-        };
+        let record = |head: &View<'_>, batch: &mut Batch<'_>| backlog::push(head, batch, &caller.author, &step);
+        let can_wait =
+            step.part == Part::Whole && step.request.is_none() && self.host.is_serving.load(Ordering::Relaxed);
         // A refusal may speak of a commit that is not yet on disk, so like every reply to a write it waits for that.
         let recorded = match step.effect {
             Effect::Write => self.store.write(&caller.author, record),
+            _ if can_wait && self.store.log().node().is_some() => self.host.backlog.add(&caller.author, step),
             _ => self.store.write_unsynced(&caller.author, RECORD_PATIENCE, record),
         };
         match recorded {

@@ -118,7 +118,11 @@ pub(super) async fn call(
 }
 
 pub(super) async fn query(State(server): Shared, body: Bytes) -> Result<Json<Answer>, Refusal> {
-    blocking(&server, move |server| Ok(Json((server.queries)(&server.host, parse(&body)?)))).await
+    blocking(&server, move |server| {
+        server.host.send_backlog().ok();
+        Ok(Json((server.queries)(&server.host, parse(&body)?)))
+    })
+    .await
 }
 
 pub(super) async fn activity(State(server): Shared) -> Result<Json<Value>, Refusal> {

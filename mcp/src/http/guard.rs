@@ -32,6 +32,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 pub(crate) struct Grant {
     pub(super) user: String,
     pub(super) read_only: bool,
+    pub(super) arrived: Instant,
 }
 
 impl Grant {
@@ -39,6 +40,7 @@ impl Grant {
     pub(crate) fn caller(&self, offer: &Caller, session: Option<&str>) -> Result<Caller> {
         let mut caller = offer.clone();
         (caller.author.principal.user, caller.read_only) = (self.user.clone(), offer.read_only || self.read_only);
+        caller.arrived = Some(self.arrived);
         let own = hex::encode(
             &Sha256::new().chain_update(&self.user).chain_update(session.unwrap_or_default()).finalize()[..3],
         );
@@ -126,13 +128,16 @@ impl Server {
     }
 
     fn grant(&self, token: Option<&str>) -> Result<Option<Grant>> {
-        let own = |read_only| Grant { user: self.caller.author.principal.user.clone(), read_only };
+        // A token may have been made or revoked on another node.
+        let (store, arrived) = (self.host.store_or_scratch()?, Instant::now());
+        self.host.catch_up(&store, arrived);
+        let own = |read_only| Grant { user: self.caller.author.principal.user.clone(), read_only, arrived };
         let Some(token) = token else { return Ok((!self.needs_token()?).then(|| own(false))) };
         if self.config.key.as_ref().is_some_and(|key| Sha256::digest(key) == Sha256::digest(token)) {
             return Ok(Some(own(true)));
         }
-        let held = access::holder(&self.host.store_or_scratch()?.view()?, token)?;
-        Ok(held.map(|token| Grant { user: token.name, read_only: token.read_only }))
+        let held = access::holder(&store.view()?, token)?;
+        Ok(held.map(|token| Grant { user: token.name, read_only: token.read_only, arrived }))
     }
 }
 

@@ -117,6 +117,9 @@ pub fn import(
     progress: &mut dyn FnMut(u64, u64),
 ) -> Result<Report> {
     let mut report = Report::default();
+    if let Ok(store) = host.store() {
+        store.log().node().map_or(Ok(()), |node| node.pull(std::time::Instant::now()))?;
+    }
     let things = match path.metadata().map_err(Error::io("read", path))?.is_dir() {
         true if host.is_mirrored() && path.canonicalize().ok() == host.project_folder().canonicalize().ok() => {
             return host.scan(&*host.store_or_create()?, Scan::Forced);

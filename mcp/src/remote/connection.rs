@@ -1,6 +1,5 @@
 //! Which server to use, if any.
 
-use std::io::{self, Write};
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::{env, fs};
@@ -148,13 +147,8 @@ impl Connection {
     /// Saves it for this user alone, and gives the file.
     pub fn save(&self) -> Result<PathBuf> {
         let path = Self::file()?;
-        let write = || {
-            let folder = path.parent().unwrap_or(&path);
-            let mut file = fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder))?;
-            file.write_all(&serde_json::to_vec_pretty(self)?).and_then(|()| file.as_file().sync_all())?;
-            file.persist(&path).map_err(io::Error::from)
-        };
-        write().map_err(Error::io("write", &path)).map(|_| path)
+        crate::place::save_privately(&path, &serde_json::to_vec_pretty(self).expect("a connection is plain data"))
+            .map(|()| path)
     }
 
     /// Deletes the saved one, and says whether there was one.

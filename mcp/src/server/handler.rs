@@ -136,7 +136,7 @@ impl Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
+        let capabilities = ServerCapabilities::builder().enable_completions().enable_tools().enable_tool_list_changed();
         let capabilities = capabilities.enable_prompts().enable_prompts_list_changed();
         ServerConfig::new(capabilities.enable_resources().enable_resources_list_changed().build())
             .with_server_info(Implementation::new("relive", env!("CARGO_PKG_VERSION")))
@@ -164,6 +164,29 @@ impl ServerHandler for Handler {
     async fn call_tool(&self, request: CallToolRequestParams, context: Request) -> Result<CallToolResponse, ErrorData> {
         let arguments = Value::Object(request.arguments.unwrap_or_default());
         Ok(result(self.call(request.name.into(), arguments, &context).await?).into())
+    }
+
+    /// It sends no log messages, so every level holds.
+    #[allow(deprecated, reason = "clients of earlier revisions still send it")]
+    async fn set_level(&self, _: model::SetLevelRequestParams, _: Request) -> Result<(), ErrorData> {
+        Ok(())
+    }
+
+    /// Offers the ids or the types that start with what has been typed.
+    async fn complete(
+        &self,
+        request: model::CompleteRequestParams,
+        _: Request,
+    ) -> Result<model::CompleteResult, ErrorData> {
+        let host = self.offered(self.target.host().cloned()).pop();
+        let found = tokio::task::spawn_blocking(move || {
+            let store = host?.ready(false).ok()?;
+            graph::completions(&store.view().ok()?, &request.argument.name, &request.argument.value).ok()
+        });
+        let values = found.await.ok().flatten().into_iter().flatten().take(model::CompletionInfo::MAX_VALUES).collect();
+        model::CompletionInfo::new(values)
+            .map(model::CompleteResult::new)
+            .map_err(|cause| ErrorData::internal_error(cause, None))
     }
 
     async fn list_resources(&self, _: Page, _: Request) -> Result<ListResourcesResult, ErrorData> {

@@ -51,13 +51,13 @@ impl Projection for Requests {
     }
 }
 
-/// The last step of `request`, if it has been served or begun. It may be after `view`.
+/// The last step of `request`, if it has been served or begun.
 pub fn served(view: &View<'_>, request: Request) -> Result<Option<Seq>> {
     match view.projection::<Requests>()?.0.get(&request.0) {
         Some((call, seq)) if *call != request.1 => Err(Error::conflict(
             format!("that request id was used for another call, at seq {seq}"),
             "give each call an id of its own, and send it again unchanged",
         )),
-        found => Ok(found.map(|(_, seq)| *seq)),
+        found => Ok(found.map(|(_, seq)| *seq).filter(|seq| *seq <= view.position())),
     }
 }

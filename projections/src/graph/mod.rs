@@ -14,6 +14,7 @@ pub use command::{EntityPatch, NewEntity, create, delete, link, rename, unlink, 
 pub use event::{Entity, EntityId, Properties, Relation, Triple};
 pub use filter::{Filter, as_text};
 pub(crate) use filter::{Misfit, is_empty};
+pub use query::completions;
 pub use query::{Link, Listed, Summary, count, entities, entity, links, relation, relations, type_named};
 pub(crate) use query::{all_entities, find, listed};
 pub(crate) use state::State;

@@ -223,3 +223,13 @@ impl Summary {
         Ok(Self { id, r#type, title: text(properties.title), status: text(properties.status) })
     }
 }
+
+/// The entities' values of `field`, which is `id` or `type`, that start with `prefix`.
+pub fn completions(view: &View<'_>, field: &str, prefix: &str) -> Result<std::collections::BTreeSet<String>> {
+    let state = view.projection::<State>()?;
+    let values = state.entities(view.position()).flat_map(|(id, r#type, _)| [("id", id.as_str()), ("type", r#type)]);
+    Ok(values
+        .filter(|(name, value)| *name == field && value.starts_with(prefix))
+        .map(|(_, value)| value.into())
+        .collect())
+}

@@ -14,11 +14,11 @@ mod view;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use parking_lot::Mutex;
-use relive_log::Log;
+use relive_log::{Log, Node};
 use tempfile::TempDir;
 
 pub use batch::Batch;
@@ -28,7 +28,7 @@ pub(crate) use projection::{Projection, Slot, Slots};
 pub(crate) use shelf::{ConversationShelf, DatasetShelf, MemoryShelf, TranscriptShelf};
 pub use view::View;
 
-use crate::limits::{FILL_EVENTS, REMEMBERED_AUTHORS};
+use crate::limits::{FILL_EVENTS, REMEMBERED_AUTHORS, UPSTREAM_ATTEMPTS, UPSTREAM_PATIENCE};
 use crate::{Author, Error, Head, Key, Micros, Options, Result, Seq, dataset, graph, schema, search};
 
 /// An open store. Share one between threads; other processes open their own.
@@ -148,7 +148,10 @@ impl Store {
         decide: impl FnMut(&View<'_>, &mut Batch<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
         let (decided, head) = self.commit(author, None, decide)?;
-        self.log.sync(head).map_err(Error::from)?;
+        // A node's commit is safe upstream by now.
+        if self.log.node().is_none() {
+            self.log.sync(head).map_err(Error::from)?;
+        }
         Ok(decided)
     }
 
@@ -184,6 +187,9 @@ impl Store {
             let mut batch = Batch::new(self, &view, author);
             decide(&view, &mut batch).map(|decided| (decided, batch))
         };
+        if let Some(node) = self.log.node() {
+            return self.commit_upstream(node, patience, attempt);
+        }
         // The first attempt runs without the lock, so that loading a projection holds up no other writer.
         let view = self.view()?;
         let (mut decided, mut batch) = attempt(view)?;
@@ -198,6 +204,38 @@ impl Store {
         let head = writer.commit(Micros::now(), &batch.drafts()).map_err(Error::from)?;
         self.remember(batch);
         Ok((decided, head.seq))
+    }
+
+    /// Decides on the local head, and again on the upstream's if that turns out to be another.
+    fn commit_upstream<'b, T, E: From<Error>>(
+        &self,
+        node: Node<'_>,
+        patience: Option<Duration>,
+        mut attempt: impl FnMut(View<'_>) -> Result<(T, Batch<'b>), E>,
+    ) -> Result<(T, Seq), E> {
+        let mut insists = false;
+        for _ in 0..UPSTREAM_ATTEMPTS {
+            let turn = node.turn(patience.unwrap_or(UPSTREAM_PATIENCE), insists).map_err(Error::from)?;
+            let (decided, seen) = (attempt(View::new(self, turn.head().seq)?), turn.head().seq);
+            let drafts = decided.as_ref().map(|(_, batch)| batch.drafts()).unwrap_or_default();
+            let is_unchecked = drafts.is_empty() && !insists;
+            match turn.commit(Micros::now(), &drafts) {
+                Err(relive_log::Error::Overtaken) => {}
+                Err(error) => return Err(Error::from(error).into()),
+                // Nothing was appended, so nothing has shown that it decided on the latest state.
+                Ok(_)
+                    if is_unchecked
+                        && node.pull(Instant::now()).and_then(|()| self.log.head()).map_err(Error::from)?.seq
+                            > seen => {}
+                Ok(head) => {
+                    let (decided, batch) = decided?;
+                    self.remember(batch);
+                    return Ok((decided, head.seq));
+                }
+            }
+            insists = true;
+        }
+        Err(Error::from(relive_log::Error::Overtaken).into())
     }
 
     fn context_of(&self, author: &Author, removal: Seq) -> Option<Seq> {

@@ -1,0 +1,228 @@
+//! The upstream of a node, in SQL.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use relive_log::{Copied, Error, Head, Link, Result, Row, Seq, Upstream};
+use relive_projections::Store;
+
+use super::session::{Fault, Session};
+use super::{Mark, Position, Status, failed};
+use crate::limits::{OUTCOME_PATIENCE, RECONNECT_PAUSE};
+
+/// The row that holds a seq and those after it, up to about 8 MiB. 1919249513, here and below, is "reli".
+const ROWS: &str = "SELECT first_seq, last_seq, previous, link, CASE WHEN last_seq > $2 THEN records ELSE '' END FROM (
+        SELECT *, sum(CASE WHEN last_seq > $2 THEN octet_length(records) ELSE 0 END) OVER (ORDER BY first_seq) - octet_length(records) AS bytes
+        FROM relive.commits WHERE store = $1 AND first_seq >= coalesce(
+            (SELECT first_seq FROM relive.commits WHERE store = $1 AND first_seq <= $2 ORDER BY first_seq DESC LIMIT 1), 0)
+        ORDER BY first_seq LIMIT 4096
+    ) AS page WHERE bytes < 8388608 ORDER BY first_seq";
+
+const REMOVALS: &str = "SELECT first_seq, last_seq, previous, link, records FROM relive.commits WHERE store = $1 AND removal ORDER BY first_seq";
+
+/// A node that stops while it holds the lock loses its connection, and so the lock.
+const RESERVE: &str = "SELECT pg_advisory_lock(1919249513, $1), set_config('idle_session_timeout', '7s', false)";
+const RELEASE: &str = "SELECT pg_advisory_unlock_all(), set_config('idle_session_timeout', '0', false)";
+
+/// The reservation, if there is one, becomes a lock that ends with the commit.
+const APPEND: &str = "WITH queued AS MATERIALIZED (
+        SELECT pg_advisory_xact_lock(1919249513, $1),
+            CASE WHEN $8 THEN pg_advisory_unlock(1919249513, $1)::text || set_config('idle_session_timeout', '0', false) END
+    ), added AS (
+        INSERT INTO relive.commits SELECT $1, $2, $3, $4, $5, $6, $7 FROM queued
+        WHERE $2::bigint = 1 OR $4 = (SELECT link FROM relive.commits WHERE store = $1 AND first_seq < $2 ORDER BY first_seq DESC LIMIT 1)
+        ON CONFLICT DO NOTHING RETURNING pg_notify('relive_' || store, last_seq::text)
+    ) SELECT (SELECT count(*) FROM added) = 1 FROM queued";
+
+const IS_THERE: &str = "SELECT 1 FROM relive.commits WHERE store = $1 AND first_seq = $2 AND link = $3";
+
+const REPLACE: &str = "UPDATE relive.commits SET records = given.records FROM unnest($2::bigint[], $3::bytea[]) AS given (first_seq, records)
+    WHERE store = $1 AND commits.first_seq = given.first_seq";
+
+const REPORT: &str = "WITH ready AS (UPDATE relive.stores SET ready = true WHERE store = $1 AND NOT ready)
+    INSERT INTO relive.nodes VALUES ($1, $2, $3, now()) ON CONFLICT (store, node) DO UPDATE SET seq = $3, seen = now()";
+
+const NODES: &str = "SELECT node, seq, extract(epoch FROM now() - seen)::bigint,
+        coalesce((SELECT last_seq FROM relive.commits WHERE store = $1 ORDER BY first_seq DESC LIMIT 1), 0)
+    FROM relive.nodes WHERE store = $1 ORDER BY node";
+
+pub(crate) struct Postgres {
+    mark: Mark,
+    /// With whether it holds the reservation. Reads have their own connection, so that they do not wait for a commit.
+    writing: Mutex<(Session, bool)>,
+    reading: Mutex<Session>,
+}
+
+fn number(seq: Seq) -> i64 {
+    seq.0.cast_signed()
+}
+
+fn parse(found: Vec<tokio_postgres::Row>) -> Result<Vec<Row>> {
+    let row = |found: tokio_postgres::Row| {
+        let (first, last) = (Seq(found.get::<_, i64>(0).cast_unsigned()), Seq(found.get::<_, i64>(1).cast_unsigned()));
+        let link = |column| {
+            <[u8; 32]>::try_from(found.get::<_, &[u8]>(column))
+                .map(Link::from)
+                .or(Err(Error::Tampered { seq: first, what: "it is malformed" }))
+        };
+        Ok(Row {
+            before: Head { seq: first.previous(), link: link(2)? },
+            head: Head { seq: last, link: link(3)? },
+            records: found.get(4),
+        })
+    };
+    found.into_iter().map(row).collect()
+}
+
+impl Postgres {
+    pub(super) fn new(mark: Mark) -> Self {
+        Self { writing: Mutex::new((Session::to(&mark.url), false)), reading: Session::to(&mark.url).into(), mark }
+    }
+
+    fn insert(&self, session: &mut Session, row: &Row, is_reserved: bool) -> Result<bool, Fault> {
+        let (seqs, links) =
+            ([row.before.seq.next(), row.head.seq].map(number), [row.before.link, row.head.link].map(<[u8; 32]>::from));
+        let values: [&(dyn tokio_postgres::types::ToSql + Sync); 8] = [
+            &self.mark.store,
+            &seqs[0],
+            &seqs[1],
+            &&links[0][..],
+            &&links[1][..],
+            &row.is_removal(),
+            &row.records,
+            &is_reserved,
+        ];
+        Ok(session.run(APPEND, &values)?.pop().is_some_and(|it| it.get(0)))
+    }
+
+    fn replace(&self, session: &mut Session, mut replaced: &[Vec<u8>]) -> Result<()> {
+        while let Some(next) = replaced.first().and_then(|record| Copied::parse(record)).map(|it| it.event().header.seq)
+        {
+            let (mut firsts, mut records, left) = (Vec::new(), Vec::new(), replaced.len());
+            for row in parse(session.run(ROWS, &[&self.mark.store, &number(next.previous())])?)?
+                .iter()
+                .filter(|it| it.head.seq >= next)
+            {
+                let changed = row.with_replaced(&mut replaced)?;
+                if changed != *row {
+                    firsts.push(number(row.before.seq.next()));
+                    records.push(changed.records);
+                }
+            }
+            if replaced.len() == left {
+                return Err(Error::Tampered { seq: next, what: "it is missing" });
+            }
+            session.run(REPLACE, &[&self.mark.store, &firsts, &records])?;
+        }
+        Ok(())
+    }
+
+    /// One attempt. The outer error is one after which nothing has been committed.
+    fn send(
+        &self,
+        session: &mut Session,
+        row: &Row,
+        replaced: &[Vec<u8>],
+        is_reserved: bool,
+    ) -> Result<Result<bool, Fault>> {
+        if replaced.is_empty() {
+            return Ok(self.insert(session, row, is_reserved));
+        }
+        let committed = session.transaction(|session| {
+            Ok(self.insert(session, row, is_reserved)? && self.replace(session, replaced).map(|()| true)?)
+        })?;
+        // The old rows stay in the table's files until this has run.
+        committed.is_ok().then(|| session.script("VACUUM relive.commits"));
+        Ok(committed)
+    }
+
+    /// Notes how far this node has got.
+    pub(crate) fn report(&self, store: &Store) -> relive_projections::Result<()> {
+        let seq = number(store.durable_head()?.seq);
+        self.reading.lock().ask(REPORT, &[&self.mark.store, &self.mark.node, &seq]).map(drop).map_err(failed)
+    }
+
+    pub(super) fn resign(&self) -> relive_projections::Result<()> {
+        self.reading
+            .lock()
+            .ask("DELETE FROM relive.nodes WHERE store = $1 AND node = $2", &[&self.mark.store, &self.mark.node])
+            .map(drop)
+            .map_err(failed)
+    }
+
+    pub(super) fn status(&self) -> relive_projections::Result<Status> {
+        let (rows, at) = (
+            self.reading.lock().ask(NODES, &[&self.mark.store]).map_err(failed)?,
+            |row: &tokio_postgres::Row, column| row.get::<_, i64>(column).max(0).cast_unsigned(),
+        );
+        let position = |row: &tokio_postgres::Row| {
+            let (node, seq): (String, _) = (row.get(0), at(row, 1));
+            Position {
+                is_this: node == self.mark.node,
+                node,
+                seq: Seq(seq),
+                behind: at(row, 3).saturating_sub(seq),
+                seen_seconds_ago: at(row, 2),
+            }
+        };
+        let seq = Seq(rows.first().map_or(0, |row| at(row, 3)));
+        Ok(Status {
+            url: self.mark.url.clone(),
+            name: self.mark.name.clone(),
+            seq,
+            nodes: rows.iter().map(position).collect(),
+        })
+    }
+
+    /// Waits up to `patience` to hear of a commit, and gives its last seq.
+    pub(crate) fn listen(&self, patience: Duration) -> Option<Seq> {
+        let (session, _) = &mut *self.writing.lock();
+        if !session.is_open() && session.script(&format!("LISTEN relive_{}", self.mark.store)).is_err() {
+            std::thread::sleep(patience);
+        }
+        session.hear(patience)?.parse().ok().map(Seq)
+    }
+}
+
+impl Upstream for Postgres {
+    fn rows(&self, seq: Seq) -> Result<Vec<Row>> {
+        parse(self.reading.lock().ask(ROWS, &[&self.mark.store, &number(seq)])?)
+    }
+
+    fn removals(&self) -> Result<Vec<Row>> {
+        parse(self.reading.lock().ask(REMOVALS, &[&self.mark.store])?)
+    }
+
+    fn reserve(&self) -> Result<()> {
+        let (session, is_reserved) = &mut *self.writing.lock();
+        *is_reserved = session.ask(RESERVE, &[&self.mark.store]).map(|_| true)?;
+        Ok(())
+    }
+
+    fn release(&self) {
+        let (session, is_reserved) = &mut *self.writing.lock();
+        if std::mem::take(is_reserved) && session.is_open() {
+            session.run(RELEASE, &[]).ok();
+        }
+    }
+
+    /// After a lost reply it sends the row again, which adds nothing if it is there, and then compares the link at its seq.
+    fn append(&self, row: &Row, replaced: &[Vec<u8>]) -> Result<bool> {
+        let (session, is_reserved) = &mut *self.writing.lock();
+        let mut fault = match self.send(session, row, replaced, std::mem::take(is_reserved))? {
+            Err(fault) if fault.is_uncertain => fault,
+            known => return Ok(known?),
+        };
+        let (deadline, first, link) =
+            (Instant::now() + OUTCOME_PATIENCE, number(row.before.seq.next()), <[u8; 32]>::from(row.head.link));
+        while Instant::now() < deadline {
+            let again = self.send(session, row, replaced, false).unwrap_or_else(|_| Err(fault.clone()));
+            match again.and_then(|_| session.ask(IS_THERE, &[&self.mark.store, &first, &&link[..]])) {
+                Ok(found) => return Ok(!found.is_empty()),
+                Err(another) => fault = another,
+            }
+            std::thread::sleep(RECONNECT_PAUSE);
+        }
+        Err(Error::Uncertain { seq: row.head.seq, cause: format!("PostgreSQL: {}", fault.cause) })
+    }
+}
