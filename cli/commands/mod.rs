@@ -39,6 +39,7 @@ mod impact;
 mod import;
 mod init;
 mod link;
+mod manual;
 mod mcp;
 mod model;
 mod rebuild;
@@ -90,6 +91,7 @@ commands! {
     connect::Connect,
     connect::Disconnect,
     cluster::Cluster,
+    manual::Manual,
 }
 
 /// What a command does while a server is named.
@@ -113,7 +115,8 @@ impl Command {
             Audit(_) | History(_) | Blame(_) | Diff(_) | Runs(_) | Replay(_) | Impact(_) => Reach::Query,
             Import(_) | Ask(_) | Rebuild(_) | Compact(_) | Erase(_) | Backup(_) | Salvage(_) => Reach::Store,
             Mcp(_) | Call(_) | Link(_) | Revert(_) | Ui(_) | Doctor(_) => Reach::Own,
-            Demo(_) | Init(_) | Model(_) | Serve(_) | Token(_) | Connect(_) | Disconnect(_) | Cluster(_) => Reach::Own,
+            Demo(_) | Init(_) | Model(_) | Serve(_) | Token(_) | Connect(_) | Disconnect(_) | Cluster(_)
+            | Manual(_) => Reach::Own,
         }
     }
 }

@@ -53,6 +53,7 @@ mod recover;
 mod removal;
 mod salvage;
 mod segment;
+mod spread;
 mod staging;
 mod sync;
 mod tip;

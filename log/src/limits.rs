@@ -54,3 +54,7 @@ pub(crate) const ROW_BYTES: usize = 256 << 10;
 
 /// For how long after another node's commit this one queues before it decides.
 pub(crate) const CONTENTION: Duration = Duration::from_millis(100);
+
+/// Fewer blocks to pack, or events to check, are not worth another thread.
+pub(crate) const SHARED_BLOCKS: usize = 8;
+pub(crate) const SHARED_EVENTS: usize = 2000;

@@ -8,9 +8,12 @@ use std::rc::Rc;
 use crate::chain::{Digest, Link, StoreId};
 use crate::control::{Control, Number};
 use crate::disk::{Disk, OsDisk};
+use crate::limits::SHARED_EVENTS;
+use crate::record::Record;
 use crate::recover::TORN;
 use crate::removal::{self, Entry};
 use crate::segment::{self, BlockCache, Found, Segment};
+use crate::spread::spread;
 use crate::staging::{self, Staged};
 use crate::{Body, Damage, Error, Head, REMOVAL_KIND, Result, Seq, backup, log, tip};
 
@@ -114,8 +117,12 @@ fn walk(
 }
 
 /// Recomputes the links of `segment` up to `last`, and compares them with those that it stores.
-pub(crate) fn check_chain(segment: &Segment, last: Seq, mut visit: impl FnMut(&Found<'_>, Link)) -> Result<()> {
-    let (first, mut link) = (segment.preamble().first(), segment.preamble().before.link);
+pub(crate) fn check_chain(segment: &Segment, last: Seq, visit: impl FnMut(&Found<'_>, Link)) -> Result<()> {
+    check_from(segment, segment.preamble().before, last, visit)
+}
+
+fn check_from(segment: &Segment, before: Head, last: Seq, mut visit: impl FnMut(&Found<'_>, Link)) -> Result<()> {
+    let (first, mut link) = (before.seq.next(), before.link);
     if last < first {
         return Ok(());
     }
@@ -231,11 +238,42 @@ impl<'a> Walk<'a> {
                 (end.head, (!sealed && end.head.seq < must_reach).then(|| raw.damage(end, stop)))
             }
         };
-        let name = segment.name().into();
-        check_chain(&segment, head.seq, |found, link| self.event(&name, found, link))?;
+        self.events(&segment, head.seq)?;
         self.report.head = Some(head);
         self.previous = Previous::Sound(head);
         broken.map_or(Ok(()), Err)
+    }
+
+    /// Each core checks a part of the chain from a stored link, which the part before it checks.
+    fn events(&mut self, segment: &Segment, last: Seq) -> Result<()> {
+        let (start, against, name) =
+            (segment.preamble().before, self.against.map(|head| head.seq), segment.name().into());
+        let check = |part: std::ops::Range<usize>| {
+            let ([before, last], mut plain, mut notable) =
+                ([part.start, part.end].map(|at| Seq(start.seq.0 + at as u64)), 0, Vec::new());
+            let link = if part.start == 0 { Ok(start.link) } else { segment.link_at(before, &BlockCache::default()) };
+            let checked = link.and_then(|link| {
+                check_from(segment, Head { seq: before, link }, last, |found, link| match found.record.event {
+                    crate::Event { header, body: Body::Original(_) }
+                        if header.kind != REMOVAL_KIND && Some(header.seq) != against =>
+                    {
+                        plain += 1
+                    }
+                    _ => notable.push((found.record.bytes.to_vec(), found.offset, link)),
+                })
+            });
+            (plain, notable, checked)
+        };
+        for (plain, notable, checked) in spread((last.0 - start.seq.0) as usize, SHARED_EVENTS, check) {
+            self.report.events += plain;
+            for (bytes, offset, link) in notable {
+                Record::parse(&bytes)
+                    .into_iter()
+                    .for_each(|record| self.event(&name, &Found { record, offset, stored_link: None }, link));
+            }
+            checked?;
+        }
+        Ok(())
     }
 
     fn check_start(&mut self, segment: &Segment) -> Result<()> {

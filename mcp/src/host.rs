@@ -37,6 +37,13 @@ impl Host {
         Self { place, store, mirror, embeddings, is_serving, backlog, calls }
     }
 
+    /// The same host, with this embedding model whatever the environment says.
+    #[must_use]
+    pub fn with_embeddings(mut self, source: crate::embeddings::Source) -> Self {
+        self.embeddings.1 = Some(source);
+        self
+    }
+
     /// Where its store is.
     pub fn place(&self) -> &Place {
         &self.place

@@ -7,12 +7,13 @@ use super::Preamble;
 use super::pack::{Block, INLINE, Item, encode_index};
 use crate::Head;
 use crate::chain::Link;
-use crate::limits::{BLOCK_BYTES, MIN_SHARED_TAIL_BYTES, ZSTD_LEVEL};
+use crate::limits::{BLOCK_BYTES, MIN_SHARED_TAIL_BYTES, SHARED_BLOCKS, ZSTD_LEVEL};
 use crate::record::Record;
+use crate::spread::spread;
 
 /// The bytes of a pack that holds `records`, each with its link.
 pub(crate) fn pack(preamble: &Preamble, records: &[(Record<'_>, Link)]) -> io::Result<Vec<u8>> {
-    let mut packer = Packer::new(preamble)?;
+    let mut packer = Packer::default();
 
     // A tail moves out of its records when it is seen for the second time.
     let mut places: HashMap<&[u8], Option<(u32, usize)>> = HashMap::new();
@@ -20,15 +21,15 @@ pub(crate) fn pack(preamble: &Preamble, records: &[(Record<'_>, Link)]) -> io::R
         match places.get_mut(tail) {
             None => drop(places.insert(tail, None)),
             Some(place @ None) => {
-                *place = Some((packer.blocks.len() as u32, packer.open.len()));
+                *place = Some((packer.closed.len() as u32, packer.open.len()));
                 packer.open.extend_from_slice(tail);
-                packer.close_at(BLOCK_BYTES, preamble.before)?;
+                packer.close_at(BLOCK_BYTES, preamble.before);
             }
             Some(Some(_)) => {}
         }
     }
-    packer.close_at(1, preamble.before)?;
-    let tail_blocks = packer.blocks.len();
+    packer.close_at(1, preamble.before);
+    let tail_blocks = packer.closed.len();
 
     for (number, (record, link)) in records.iter().enumerate() {
         let item = match tail(record).and_then(|tail| places[tail]) {
@@ -39,53 +40,55 @@ pub(crate) fn pack(preamble: &Preamble, records: &[(Record<'_>, Link)]) -> io::R
         };
         item.encode(&mut packer.open);
         let full = if number + 1 == records.len() { 1 } else { BLOCK_BYTES };
-        packer.close_at(full, Head { seq: record.event.header.seq, link: *link })?;
+        packer.close_at(full, Head { seq: record.event.header.seq, link: *link });
     }
 
-    let (tails, records) = packer.blocks.split_at(tail_blocks);
-    packer.file.extend(encode_index(tails, records));
-    Ok(packer.file)
+    packer.finish(preamble, tail_blocks)
 }
 
 /// A sound pack of two events, whose one block holds `items`.
 #[cfg(any(test, fuzzing))]
 pub(crate) fn pack_of_items(items: &[u8]) -> Vec<u8> {
     let before = Head::origin([0; 16]);
-    let mut packer = Packer::new(&Preamble { store: [0; 16], before, capacity: 0 }).expect("zstd starts");
-    for seq in [0, 2] {
-        packer.open.extend(items);
-        packer.close_at(0, Head { seq: crate::Seq(seq), ..before }).expect("zstd packs anything");
-    }
-    [packer.file, encode_index(&packer.blocks[..1], &packer.blocks[1..])].concat()
+    let closed = [0, 2].map(|seq| (items.to_vec(), Head { seq: crate::Seq(seq), ..before })).into();
+    Packer { open: Vec::new(), closed }
+        .finish(&Preamble { store: [0; 16], before, capacity: 0 }, 1)
+        .expect("zstd packs anything")
 }
 
 fn tail<'a>(record: &Record<'a>) -> Option<&'a [u8]> {
     (record.shared_tail >= MIN_SHARED_TAIL_BYTES).then(|| &record.bytes[record.bytes.len() - record.shared_tail..])
 }
 
+#[derive(Default)]
 struct Packer {
-    file: Vec<u8>,
     /// The block being filled.
     open: Vec<u8>,
-    blocks: Vec<Block>,
-    zstd: zstd::bulk::Compressor<'static>,
+    /// Those before it, each with its last record.
+    closed: Vec<(Vec<u8>, Head)>,
 }
 
 impl Packer {
-    fn new(preamble: &Preamble) -> io::Result<Self> {
-        let (file, zstd) = (Preamble { capacity: 0, ..*preamble }.encode(), zstd::bulk::Compressor::new(ZSTD_LEVEL)?);
-        Ok(Self { file, open: Vec::new(), blocks: Vec::new(), zstd })
+    /// Closes the open block, if it holds `full` bytes or more.
+    fn close_at(&mut self, full: usize, last: Head) {
+        if self.open.len() >= full {
+            self.closed.push((std::mem::take(&mut self.open), last));
+        }
     }
 
-    /// Compresses the open block into the file, if it holds `full` bytes or more.
-    fn close_at(&mut self, full: usize, last: Head) -> io::Result<()> {
-        if self.open.len() >= full {
-            let packed = self.zstd.compress(&self.open)?;
-            let (offset, crc) = (self.file.len(), crc32fast::hash(&packed));
-            self.blocks.push(Block { offset, packed_len: packed.len(), unpacked_len: self.open.len(), crc, last });
-            self.file.extend(packed);
-            self.open.clear();
+    fn finish(self, preamble: &Preamble, tail_blocks: usize) -> io::Result<Vec<u8>> {
+        let compress = |part: std::ops::Range<usize>| {
+            let mut zstd = zstd::bulk::Compressor::new(ZSTD_LEVEL)?;
+            self.closed[part].iter().map(|(bytes, _)| zstd.compress(bytes)).collect::<io::Result<Vec<_>>>()
+        };
+        let packed = spread(self.closed.len(), SHARED_BLOCKS, compress).into_iter().collect::<io::Result<Vec<_>>>()?;
+        let (mut file, mut blocks) = (Preamble { capacity: 0, ..*preamble }.encode(), Vec::new());
+        for (packed, (bytes, last)) in packed.iter().flatten().zip(&self.closed) {
+            let (offset, crc) = (file.len(), crc32fast::hash(packed));
+            blocks.push(Block { offset, packed_len: packed.len(), unpacked_len: bytes.len(), crc, last: *last });
+            file.extend(packed);
         }
-        Ok(())
+        file.extend(encode_index(&blocks[..tail_blocks], &blocks[tail_blocks..]));
+        Ok(file)
     }
 }

@@ -89,9 +89,9 @@ enum State {
     Failed(String, Instant, Duration),
 }
 
-/// One process's hold on the model.
+/// One process's hold on the model, and its source unless the environment names that.
 #[derive(Default)]
-pub(crate) struct Embeddings(Arc<Mutex<State>>);
+pub(crate) struct Embeddings(Arc<Mutex<State>>, pub(crate) Option<Source>);
 
 impl Embeddings {
     /// The model, or why there is none now. With `fetches`, one that is missing is downloaded in the background.
@@ -106,7 +106,7 @@ impl Embeddings {
             State::Unloaded => (String::new(), FIRST_RETRY),
         };
         let failed = move |error: Error| State::Failed(format!("{error} ({})", error.hint()), Instant::now(), pause);
-        match Source::from_env().and_then(|source| Ok((source.load()?, source))) {
+        match self.1.clone().map_or_else(Source::from_env, Ok).and_then(|source| Ok((source.load()?, source))) {
             Ok((Some(model), _)) => *state = State::Ready(model),
             Ok((None, Source::Off)) => return Err(format!("embeddings are off ({VARIABLE})")),
             Ok((None, _)) if !fetches => {

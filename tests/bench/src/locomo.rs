@@ -1,11 +1,12 @@
 //! How often ranked search has the evidence for a question in its top ten, on the LoCoMo conversations in the file that
-//! `RELIVE_LOCOMO` names. It uses the embedding model unless `RELIVE_EMBEDDINGS` is `off`.
+//! `RELIVE_LOCOMO` names. It is measured without the embedding model, and with it.
 //!
 //! Each conversation is searched on its own. A turn is one interaction, and questions of categories 1 to 4 are the queries.
 
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use relive_mcp::embeddings::Source;
 use relive_mcp::import::{Options, import};
 use serde_json::{Value, json};
 
@@ -24,20 +25,26 @@ fn interactions(conversation: &Value) -> Vec<Value> {
 }
 
 pub(crate) fn run() -> Result<()> {
-    let Some(path) = env::var_os("RELIVE_LOCOMO") else {
-        eprintln!("left out: locomo, since RELIVE_LOCOMO names no file");
-        return Ok(());
-    };
-    let (samples, mut shares, mut has_model) =
-        (serde_json::from_slice::<Vec<Value>>(&fs::read(path)?)?, Vec::new(), false);
+    [false, true].into_iter().try_for_each(measure)
+}
+
+fn measure(has_model: bool) -> Result<()> {
+    let path = env::var_os("RELIVE_LOCOMO").context("RELIVE_LOCOMO must name LoCoMo's JSON file")?;
+    let source = if has_model { Source::from_env()? } else { Source::Off };
+    let (samples, mut shares) = (serde_json::from_slice::<Vec<Value>>(&fs::read(path)?)?, Vec::new());
     for sample in &samples {
         let folder = tempfile::tempdir()?;
         let (mut driver, file) = (Driver::new(&folder.path().join("store"))?, folder.path().join("turns.json"));
+        driver.host = driver.host.with_embeddings(source.clone());
         fs::write(&file, json!(interactions(&sample["conversation"])).to_string())?;
         import(&driver.host, &driver.caller.author, &file, &Options::default(), &mut |_, _| ())?;
         driver.caller.cap = 0;
-        if let Ok(model) = driver.host.embedder() {
-            has_model = relive_projections::search::embed_pending(&driver.host.store()?.view()?, &*model, None)? == 0;
+        if has_model {
+            relive_projections::search::embed_pending(
+                &driver.host.store()?.view()?,
+                &*source.pull(&mut |_, _| ())?,
+                None,
+            )?;
         }
         for question in
             sample["qa"].as_array().context("no questions")?.iter().filter(|it| it["category"].as_u64() <= Some(4))
@@ -56,9 +63,9 @@ pub(crate) fn run() -> Result<()> {
     let (recall, (kind, target)) =
         (shares.iter().sum::<f64>() / shares.len() as f64, if has_model { ("with", 0.75) } else { ("without", 0.71) });
     let verdict = if recall >= target { "met" } else { "missed" };
-    println!(
+    crate::measure::print(format!(
         "| Recall@10 on LoCoMo {kind} the model, {} questions | {recall:.3} | | | | ≥ {target}, {verdict} |",
         shares.len()
-    );
+    ));
     Ok(())
 }

@@ -1,13 +1,29 @@
 //! Taking turns, and reporting.
 
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 const ROUNDS: usize = 9;
 
-pub(crate) fn print_header() {
-    println!("| Work | relive | Beside | Its figure | Ratio (least to most) | Target |\n|---|---|---|---|---|---|");
+pub(crate) const HEADER: &str =
+    "| Work | relive | Beside | Its figure | Ratio (least to most) | Target |\n|---|---|---|---|---|---|";
+
+/// The rows that have been printed.
+pub(crate) static ROWS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+pub(crate) fn print(row: String) {
+    println!("{row}");
+    ROWS.lock().expect("no thread panics").push(row);
+}
+
+pub(crate) fn duration(seconds: f64) -> String {
+    format!("{:.1?}", Duration::from_secs_f64(seconds))
+}
+
+pub(crate) fn megabytes(bytes: f64) -> String {
+    format!("{:.1} MB", bytes / 1e6)
 }
 
 /// The seconds that `work` takes for each of its `count` things.
@@ -29,6 +45,8 @@ pub(crate) enum Target {
     Speed(f64),
     /// It costs at most this many times as much.
     Cost(f64),
+    /// Its speed is reported, with no target.
+    Report,
     /// The cost is reported, with no target.
     None,
 }
@@ -39,25 +57,31 @@ fn spread(mut values: Vec<f64>) -> [f64; 3] {
     [values[0], values[values.len() / 2], values[values.len() - 1]]
 }
 
-/// Runs both sides in each round, swapping who starts, and prints a row. Each side gives the seconds that it took.
-pub(crate) fn compare(
-    work: &str,
-    target: Target,
-    mut ours: impl FnMut() -> Result<f64>,
-    (peer, mut theirs): (&str, impl FnMut() -> Result<f64>),
-) -> Result<()> {
+/// Runs both sides in each round, swapping who starts.
+pub(crate) fn in_turns<T>(
+    mut ours: impl FnMut() -> Result<T>,
+    mut theirs: impl FnMut() -> Result<T>,
+) -> Result<Vec<(T, T)>> {
     let round = |round: usize| match round % 2 {
         0 => Ok((ours()?, theirs()?)),
         _ => theirs().and_then(|theirs| Ok((ours()?, theirs))),
     };
-    let rounds = (0..ROUNDS).map(round).collect::<Result<Vec<_>>>()?;
-    report(work, target, peer, &rounds, |seconds| format!("{:.2?}", Duration::from_secs_f64(seconds)));
-    Ok(())
+    (0..ROUNDS).map(round).collect()
+}
+
+/// Prints a row for two sides that each give the seconds that they took.
+pub(crate) fn compare(
+    work: &str,
+    target: Target,
+    ours: impl FnMut() -> Result<f64>,
+    (peer, theirs): (&str, impl FnMut() -> Result<f64>),
+) -> Result<()> {
+    in_turns(ours, theirs).map(|rounds| report(work, target, peer, &rounds, duration))
 }
 
 /// Prints a row, from both sides' costs in each round.
 pub(crate) fn report(work: &str, target: Target, peer: &str, rounds: &[(f64, f64)], show: impl Fn(f64) -> String) {
-    let is_speed = matches!(target, Target::Speed(_));
+    let is_speed = matches!(target, Target::Speed(_) | Target::Report);
     let [least, ratio, most] =
         spread(rounds.iter().map(|(ours, theirs)| if is_speed { theirs / ours } else { ours / theirs }).collect());
     let (ours, theirs) = rounds.iter().copied().unzip();
@@ -67,7 +91,9 @@ pub(crate) fn report(work: &str, target: Target, peer: &str, rounds: &[(f64, f64
     let target = match target {
         Target::Speed(least) => format!("≥ {least}×, {}", verdict(ratio >= least)),
         Target::Cost(most) => format!("≤ {most}×, {}", verdict(ratio <= most)),
-        Target::None => String::new(),
+        Target::None | Target::Report => String::new(),
     };
-    println!("| {work} | {ours} | {peer} | {theirs} | {ratio:.2}× the {sense} ({least:.2} to {most:.2}) | {target} |");
+    let digits = if ratio < 20.0 { 2 } else { 0 };
+    let range = if rounds.len() > 1 { format!("{least:.digits$} to {most:.digits$}") } else { "one round".into() };
+    print(format!("| {work} | {ours} | {peer} | {theirs} | {ratio:.digits$}× the {sense} ({range}) | {target} |"));
 }

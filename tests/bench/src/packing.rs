@@ -5,7 +5,7 @@ use relive_projections::Seq;
 use serde_json::json;
 
 use crate::driver::{Driver, words};
-use crate::measure::{Target, compare, repeated, report};
+use crate::measure::{Target, compare, megabytes, repeated, report};
 
 const WRITES: usize = 4000;
 
@@ -34,9 +34,7 @@ pub(crate) fn run() -> Result<()> {
     let Seq(end) = raw.host.store()?.backup(&packed.host.place().folder, |_, _| ())?.head.seq;
     let done = packed.host.store()?.log().compact(|_, _| ())?;
     let sizes = [(done.bytes_after as f64, done.bytes_before as f64)];
-    report("The log after `compact`, ten reads to a write", Target::Cost(0.25), "before", &sizes, |bytes| {
-        format!("{:.1} MB", bytes / 1e6)
-    });
+    report("The log after `compact`, ten reads to a write", Target::Cost(0.25), "before", &sizes, megabytes);
     let read = |driver: &Driver, random: &mut fastrand::Rng| {
         repeated(2000, |_| {
             driver.call("show_entity", json!({"id": format!("n-{}", random.usize(..WRITES)), "as_of": end}))

@@ -35,7 +35,12 @@ pub(crate) fn run() -> Result<()> {
             Ok(())
         })
     };
-    compare("Replay with decoding", Target::Speed(1.3), || timed(replay_log), (sqlite::NAME, || timed(replay_sqlite)))
+    compare(
+        "An event, replayed and decoded",
+        Target::Speed(1.5),
+        || timed(replay_log),
+        (sqlite::NAME, || timed(replay_sqlite)),
+    )
 }
 
 fn fill(folder: &Path) -> Result<()> {
