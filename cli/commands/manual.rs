@@ -50,13 +50,21 @@ impl Manual {
 }
 
 /// Each command's name and help. The global options are in the first alone.
-fn helps(command: &clap::Command, name: &str) -> Vec<(String, String)> {
-    let help = command.clone().bin_name(name).term_width(110).disable_help_subcommand(true).render_help().to_string();
-    let own = (name.into(), help.lines().map(|line| line.trim_end().to_owned() + "\n").collect());
-    [own]
-        .into_iter()
-        .chain(command.get_subcommands().flat_map(|it| helps(it, &format!("{name} {}", it.get_name()))))
-        .collect()
+fn helps() -> Vec<(String, String)> {
+    let mut root = Cli::command().disable_help_subcommand(true).term_width(110);
+    root.build();
+    let (mut helps, mut left) = (Vec::new(), vec![root]);
+    while let Some(mut command) = left.pop() {
+        let help = command.render_help().to_string();
+        let is_own = |part: &&str| helps.is_empty() || !part.starts_with("Global options:");
+        let help = help.split("\n\n").filter(is_own).collect::<Vec<_>>().join("\n\n");
+        helps.push((
+            command.get_bin_name().unwrap_or("relive").into(),
+            help.lines().map(|line| line.trim_end().to_owned() + "\n").collect(),
+        ));
+        left.extend(command.get_subcommands().cloned().collect::<Vec<_>>().into_iter().rev());
+    }
+    helps
 }
 
 fn man(page: &mut Vec<u8>) -> std::io::Result<()> {
@@ -64,7 +72,7 @@ fn man(page: &mut Vec<u8>) -> std::io::Result<()> {
     man.render_title(page)
         .and_then(|()| man.render_name_section(page))
         .and_then(|()| man.render_synopsis_section(page))?;
-    for (name, help) in helps(&Cli::command(), "relive") {
+    for (name, help) in helps() {
         let lines: String =
             help.lines().map(|line| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-"))).collect();
         page.extend(format!(".SH \"{}\"\n.nf\n{lines}.fi\n", name.to_uppercase()).bytes());
@@ -73,8 +81,7 @@ fn man(page: &mut Vec<u8>) -> std::io::Result<()> {
 }
 
 fn commands() -> String {
-    let sections =
-        helps(&Cli::command(), "relive").into_iter().map(|(name, help)| format!("\n## {name}\n\n```text\n{help}```\n"));
+    let sections = helps().into_iter().map(|(name, help)| format!("\n## {name}\n\n```text\n{help}```\n"));
     format!("# Commands\n\nThis is the output of `relive manual commands`.\n{}", sections.collect::<String>())
 }
 

@@ -19,6 +19,8 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
+        // A node first catches up. A store that does not open is for the check to explain.
+        context.untouched_store().ok();
         let report =
             relive_log::verify(Store::log_folder(&context.place()?.folder), self.against, progress("verifying"))?;
         let damage = report.damage.iter().map(|damage| {

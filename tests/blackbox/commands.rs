@@ -27,6 +27,15 @@ fn every_help_has_an_example() {
 }
 
 #[test]
+fn the_references_are_current() {
+    for (name, kept) in
+        [("commands", include_str!("../../docs/commands.md")), ("tools", include_str!("../../docs/tools.md"))]
+    {
+        assert!(Sandbox::empty().ok(&["manual", name]) == kept, "run: cargo run -- manual {name} > docs/{name}.md");
+    }
+}
+
+#[test]
 fn one_rule_chooses_the_store_and_status_says_which() {
     let sandbox = Sandbox::new();
     let chosen = |folder: &std::path::Path, arguments: &[&str], variable: &str| {

@@ -22,6 +22,7 @@ mod embeddings;
 mod export;
 mod forensics;
 mod forgetting;
+mod formats;
 mod graph;
 mod import;
 mod lua;
