@@ -32,7 +32,10 @@ fn a_store_of_format_1_reads_whole_and_takes_a_write() {
         (call("relink_conversations", json!({"action": "get", "id": 1})), &["Glazes", "Which glaze?"]),
         (call("relink_memory", json!({"action": "list"})), &["Fire on Fridays"]),
         (sandbox.ok(&["search", "conclusion"]), &["memory-entry", "Short answers"]),
-        (call("relink_feedback", json!({"action": "list"})), &["Celadon."]),
+        (
+            call("relink_feedback", json!({"action": "list"})),
+            &[r#""rating": "up""#, r#""runId": "asked""#, "search_messages"],
+        ),
         (call("relink_runs", json!({"action": "get", "runId": "asked"})), &["completed"]),
         (sandbox.ok(&["runs", "s1"]), &["Tidy the rules"]),
         (sandbox.ok(&["token", "list"]), &["ada\tread-only"]),
