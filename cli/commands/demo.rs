@@ -132,7 +132,7 @@ impl Stage {
             since = it.by.seq;
         }
         self.heading("3. Impact: who was exposed to it, and what did they write next?");
-        for it in history::impact(&view, &key, since, usize::MAX)?.runs {
+        for it in history::impact(&view, &key, since, usize::MAX, usize::MAX)?.runs {
             let lead = format!("{}{} was served {}", "  ".repeat(it.depth - 1), it.by.run, it.served);
             self.say(NOTE, lead, format!(", then wrote {}", brief(&it.wrote.join(", "), 44)));
         }

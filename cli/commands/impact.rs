@@ -25,6 +25,10 @@ pub(crate) struct Impact {
     #[arg(long)]
     depth: Option<usize>,
 
+    /// The most exposures to list, nearest first [default: all]
+    #[arg(long)]
+    limit: Option<usize>,
+
     #[command(flatten)]
     at: At,
 }
@@ -34,17 +38,14 @@ impl Impact {
         let store = context.store()?;
         let view = self.at.view(&store)?;
         let since = self.since.map_or(Ok(Seq(0)), |since| since.first_seq(&view, Micros::now()))?;
-        let impact = history::impact(
-            &view,
-            &view.key_of(&self.id)?,
-            since,
-            self.depth.filter(|depth| *depth > 0).unwrap_or(usize::MAX),
-        )?;
+        let [depth, limit] = [self.depth, self.limit].map(|most| most.filter(|most| *most > 0).unwrap_or(usize::MAX));
+        let impact = history::impact(&view, &view.key_of(&self.id)?, since, depth, limit)?;
         if !out.as_json(&impact) {
             let runs: std::collections::HashSet<_> = impact.runs.iter().map(|it| &it.by.run).collect();
             out.styled(&[(BOLD, &impact.id), (PLAIN, &format!(": {} exposed", count(runs.len(), "run")))]);
             tree(out, &impact.runs);
             impact.goes_deeper.then(|| out.styled(&[(DIM, &"It goes on beyond this depth.")]));
+            impact.has_more.then(|| out.styled(&[(DIM, &"There are more: raise --limit.")]));
         }
         Ok(Exit::Fine)
     }

@@ -62,9 +62,7 @@ impl Writer<'_> {
             return Err(raw.damage(end, stop));
         }
 
-        let disk = &*self.log.disk;
-        let handle = Arc::new(Handle::new(disk.open(&raw.name).map_err(Error::io("write", &raw.name))?));
-        let ready = Ready { raw, end, handle };
+        let (disk, ready) = (&*self.log.disk, self.open(raw, end)?);
         if self.log.synced() < ready.raw.preamble.first() {
             // Whoever made the file may have died before its name was durable.
             disk.sync_names()?;
@@ -75,7 +73,22 @@ impl Writer<'_> {
             let capacity = ready.raw.preamble.capacity.max(end.offset + SEAL_BYTES);
             ready.handle.file.allocate(capacity).map_err(Error::io("extend", &ready.raw.name))?;
         }
+        self.trust(ready)
+    }
 
+    /// Like [`Writer::recover`], for a segment that this writer has just made. Searching its zeros for a tail would bring
+    /// the whole file into memory.
+    pub(crate) fn enter_new(&self) -> Result<Option<Ready>> {
+        let Some(Active { raw, end, .. }) = self.log.caught_up()?.active.clone() else { return Ok(None) };
+        self.trust(self.open(raw, end)?)
+    }
+
+    fn open(&self, raw: Arc<Raw>, end: End) -> Result<Ready> {
+        let file = self.log.disk.open(&raw.name).map_err(Error::io("write", &raw.name))?;
+        Ok(Ready { raw, end, handle: Arc::new(Handle::new(file)) })
+    }
+
+    fn trust(&self, ready: Ready) -> Result<Option<Ready>> {
         let mut tip = self.log.caught_up()?;
         Ok(tip.active.as_mut().map(|active| {
             active.handle = Some(ready.handle.clone());

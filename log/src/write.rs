@@ -144,8 +144,7 @@ impl Writer<'_> {
             // On a disk that is nearly full, a segment for this commit alone may still fit.
             create(needed)?;
         }
-        log.head()?;
-        self.recover()?.ok_or_else(|| crate::tip::missing(self.head.seq.next()))
+        self.enter_new()?.ok_or_else(|| crate::tip::missing(self.head.seq.next()))
     }
 
     /// Ends a segment. The seal needs no sync of its own: it is for processes that have the segment mapped, and after

@@ -2,12 +2,13 @@
 
 import { command } from "./api.js";
 import { edits } from "./changes.js";
-import { asText, badge, card, clip, count, empty, fieldName, h, muted, problem, some, time, who } from "./dom.js";
+import { asText, badge, card, clip, empty, fieldName, h, muted, problem, some, time, who } from "./dom.js";
 import { graph } from "./graph.js";
 import { changed, runLink, seqLink, thingLink, thingLinks } from "./place.js";
 import { revertLink, revertPreview } from "./revert.js";
 
 const VERSIONS = 30;
+const EXPOSURES = 100;
 
 function blame({ properties, lines }) {
   const row = (it, at, all) => {
@@ -35,10 +36,9 @@ function versions(entries, most) {
   return [entries.slice(0, most).map(version), entries.length > most && h("p.pager", h("a.action", { href: changed({ versions: 4 * most }) }, "Older"))];
 }
 
-function impact({ runs, goes_deeper }, depth) {
-  const shown = runs.slice(0, 100);
+function impact({ runs, goes_deeper, has_more }, depth) {
   const below = (parent) => {
-    const items = shown.map((it, at) => it.parent === parent && item(it, at)).filter(Boolean);
+    const items = runs.map((it, at) => it.parent === parent && item(it, at)).filter(Boolean);
     return items.length > 0 && h("ul.tree", items);
   };
   const item = (it, at) =>
@@ -50,7 +50,7 @@ function impact({ runs, goes_deeper }, depth) {
     );
   return [
     below(undefined) || empty("No run had been served it by here."),
-    runs.length > shown.length && h("p.more", `and ${count(runs.length - shown.length, "other")}`),
+    has_more && h("p.more", `These are the nearest ${EXPOSURES}. The impact command lists all.`),
     goes_deeper && h("p.pager", h("a.action", { href: changed({ depth: depth + 1 }) }, "Follow it further")),
   ];
 }
@@ -69,7 +69,7 @@ export async function thing(place, { seq: at }) {
     ask("show").catch(() => null),
     ask("blame").then(blame, problem),
     ask("history", { limit: most + 1 }).catch(() => null),
-    ask("impact", { depth }).then((it) => impact(it, depth), problem),
+    ask("impact", { depth, limit: EXPOSURES }).then((it) => impact(it, depth), problem),
     place.revert && revertPreview(place.revert),
   ]);
   const title = h("div.title", h("h1", id), shown && badge(shown.type ?? shown.kind));

@@ -62,7 +62,7 @@ impl Host {
     }
 
     /// Puts the steps that are waiting into the log.
-    pub fn send_backlog(&self) -> Result<()> {
+    pub(crate) fn send_backlog(&self) -> Result<()> {
         self.opened().map_or(Ok(()), |_| self.backlog.send(&*self.store()?))
     }
 }

@@ -62,6 +62,9 @@ fn a_paraphrase_carries_exposure_on_and_a_run_that_came_before_is_not_exposed() 
         [["B", "C"], ["note:1", "paraphrase"], [r#"["paraphrase"]"#, "[]"]]
     );
     assert_eq!(a.json("trace_impact", json!({"id": "note:1", "depth": 1}))["goes_deeper"], true);
+    let nearest = |limit| sandbox.json(&["impact", "note:1", "--limit", limit]);
+    assert_eq!((column(&nearest("1")["runs"], "run"), &nearest("1")["has_more"]), (vec!["B".into()], &json!(true)));
+    assert_eq!(nearest("2"), impact);
     assert_says(
         &sandbox.ok(&["impact", "note:1"]),
         &["2 runs exposed", "   └─ C was served paraphrase by search_entities"],

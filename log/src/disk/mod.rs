@@ -1,9 +1,13 @@
 //! All that the log asks of the machine. Tests put a disk that loses and tears writes behind the same traits.
 
+#[cfg(unix)]
 mod os;
+#[cfg(not(unix))]
+compile_error!("relive's log needs a Unix system. On Windows, build and run it in WSL.");
 
 use std::io;
 
+#[cfg(unix)]
 pub(crate) use os::OsDisk;
 
 use crate::{Error, Result};

@@ -1,4 +1,4 @@
-//! The real disk.
+//! The real disk, on Unix.
 
 use std::fs::{self, OpenOptions, TryLockError};
 use std::io;
@@ -9,7 +9,6 @@ use std::sync::OnceLock;
 use memmap2::Mmap;
 use parking_lot::Mutex;
 use rand::Rng;
-use rustix::fs::{FallocateFlags, fallocate};
 use rustix::io::Errno;
 
 use super::{Disk, File, Lock, Map};
@@ -142,7 +141,11 @@ impl File for fs::File {
     }
 
     fn allocate(&self, len: usize) -> io::Result<()> {
-        match fallocate(self, FallocateFlags::empty(), 0, len as u64) {
+        #[cfg(any(target_os = "linux", target_os = "macos", target_os = "freebsd"))]
+        let reserved = rustix::fs::fallocate(self, rustix::fs::FallocateFlags::empty(), 0, len as u64);
+        #[cfg(not(any(target_os = "linux", target_os = "macos", target_os = "freebsd")))]
+        let reserved = Err(Errno::NOSYS);
+        match reserved {
             Err(Errno::OPNOTSUPP | Errno::INVAL | Errno::NOSYS) => {
                 let end = self.metadata()?.len();
                 self.write_all_at(&vec![0; len.saturating_sub(end as usize)], end)

@@ -164,7 +164,7 @@ impl Tool {
     }
 
     /// Whether it is listed for `caller`.
-    pub fn is_offered(&self, caller: &Caller) -> bool {
+    pub(crate) fn is_offered(&self, caller: &Caller) -> bool {
         caller.sets.contains(&self.set) && (self.can_read() || !caller.read_only)
     }
 
@@ -178,7 +178,7 @@ impl Tool {
     }
 
     /// Whether it can overwrite or remove what is stored. The past is kept even so.
-    pub fn is_destructive(&self) -> bool {
+    pub(crate) fn is_destructive(&self) -> bool {
         self.destructive
     }
 

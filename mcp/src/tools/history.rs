@@ -161,9 +161,8 @@ struct Impact {
 fn impact(call: &mut Call<'_>, args: Impact) -> Result<Reply> {
     call.keep_digest();
     let (key, depth) = (call.view.key_of(&args.id)?, positive(args.depth).unwrap_or(usize::MAX));
-    Ok(call.json("", &history::impact(&call.view, &key, first_seq(call, &args.since)?, depth)?, Vec::new(), |_| {
-        "Give `since` or `depth`.".into()
-    }))
+    let impact = history::impact(&call.view, &key, first_seq(call, &args.since)?, depth, usize::MAX)?;
+    Ok(call.json("", &impact, Vec::new(), |_| "Give `since` or `depth`.".into()))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -39,12 +39,14 @@ pub struct Impact {
     pub runs: Vec<Exposure>,
     /// Whether the depth kept any out.
     pub goes_deeper: bool,
+    /// Whether the limit did.
+    pub has_more: bool,
 }
 
-/// Follows the versions of `key` from the first at or after `since`, for up to `depth` links.
-pub fn impact(view: &View<'_>, key: &Key, since: Seq, depth: usize) -> Result<Impact> {
+/// Follows the versions of `key` from the first at or after `since`, for up to `depth` links and `limit` exposures.
+pub fn impact(view: &View<'_>, key: &Key, since: Seq, depth: usize, limit: usize) -> Result<Impact> {
     let since = view.lineage(key)?.into_iter().map(|(_, seq)| seq).find(|seq| *seq >= since).unwrap_or(since);
-    let mut impact = Impact { id: key.to_string(), runs: Vec::new(), goes_deeper: false };
+    let mut impact = Impact { id: key.to_string(), runs: Vec::new(), goes_deeper: false, has_more: false };
     // From where on each run is known to be exposed, and each thing has been followed.
     let (mut exposed, mut followed) = (HashMap::<RunId, Seq>::new(), HashMap::<Key, Seq>::new());
     let mut queue = VecDeque::from([(key.clone(), since, None::<usize>)]);
@@ -58,9 +60,8 @@ pub fn impact(view: &View<'_>, key: &Key, since: Seq, depth: usize) -> Result<Im
             let writes = runs::writes_between(view, &run, seq, known.unwrap_or(view.position()))?;
             if known.is_some() && writes.is_empty() {
                 continue;
-            } else if level > depth {
-                impact.goes_deeper = true;
-                continue;
+            } else if level > depth || impact.runs.len() == limit {
+                return Ok(Impact { goes_deeper: level > depth, has_more: level <= depth, ..impact });
             }
             exposed.insert(run, seq);
             let mut wrote = indexmap::IndexMap::new();

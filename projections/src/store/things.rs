@@ -44,7 +44,7 @@ impl View<'_> {
     }
 
     /// Like [`View::changes`], but going back through each rename to the earlier ids of the same entity.
-    pub fn lineage(&self, key: &Key) -> Result<Vec<(Key, Seq)>> {
+    pub(crate) fn lineage(&self, key: &Key) -> Result<Vec<(Key, Seq)>> {
         let (mut lineage, mut key, mut seqs) = (Vec::new(), key.clone(), self.changes(key)?);
         while let Some(seq) = seqs.pop() {
             lineage.push((key.clone(), seq));

@@ -61,7 +61,7 @@ pub(crate) fn run() -> Result<()> {
             let once = |_| match name {
                 "history" => Ok(history::versions(&view, &key)?.len()),
                 "blame" => Ok(history::blame(&view, &key)?.lines.len()),
-                _ => Ok(history::impact(&view, &key, Seq(0), 1)?.runs.len()),
+                _ => Ok(history::impact(&view, &key, Seq(0), 1, usize::MAX)?.runs.len()),
             };
             ensure!(once(0)? > 0, "{name} found nothing");
             repeated(20, once)

@@ -78,7 +78,7 @@ pub(crate) fn run() -> Result<()> {
         ("first view", ["audit --limit 51", "runs --limit 12"].as_slice()),
         (
             "view of a thing",
-            &["show watched", "blame watched", "history watched --limit 31", "impact watched --depth 2"],
+            &["show watched", "blame watched", "history watched --limit 31", "impact watched --depth 2 --limit 100"],
         ),
     ] {
         let draw = |address: &str| {
