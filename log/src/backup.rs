@@ -30,7 +30,7 @@ pub struct Backup {
 impl Log {
     /// Makes `folder` a log with every commit so far, and verifies both. Only the segments that differ are written.
     ///
-    /// It refuses a folder that holds commits that this log does not. If it is interrupted, run it again.
+    /// It refuses a folder that holds a damaged log, or commits that this log does not. If it is interrupted, run it again.
     pub fn backup(&self, folder: impl AsRef<Path>, progress: impl FnMut(u64, u64)) -> Result<Backup> {
         self.backup_on(&OsDisk::create(folder.as_ref())?, progress)
     }
@@ -39,7 +39,13 @@ impl Log {
         // A copy that is sound must not be overwritten with damage.
         sound(verify_on(&*self.disk, None, &mut progress)?)?;
         let _held = write::wait_for_lock(to, self.options.lock_timeout, || None)?;
-        let held = verify_on(to, None, &mut progress)?.and_then(|report| report.head);
+        let Report { head: held, damage, .. } = verify_on(to, None, &mut progress)?.unwrap_or_default();
+        // Behind the damage there may be commits that are nowhere else.
+        if let Some(damage) = damage.into_iter().next()
+            && !to.names()?.iter().any(|name| name == UNFINISHED)
+        {
+            return Err(Error::DamagedCopy(damage));
+        }
         if let Some(held) = held
             && (held.seq > self.head()?.seq || self.head_at(held.seq)? != held)
         {

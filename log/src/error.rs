@@ -39,6 +39,9 @@ pub enum Error {
     #[error("another process is compacting the log, or erasing from it")]
     Busy,
 
+    #[error("it holds a damaged log: {0}")]
+    DamagedCopy(Damage),
+
     #[error("it holds another history, which ends at {head}")]
     OtherHistory { head: Head },
 

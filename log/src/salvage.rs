@@ -13,6 +13,7 @@ use crate::record::{self, Record, Stamp};
 use crate::removal::{self, Listing};
 use crate::segment::{self, BlockCache, PACKED, Pack, Preamble, RAW};
 use crate::staging::Staged;
+use crate::verify::verify_on;
 use crate::{Body, Copied, Draft, Error, Head, Log, Micros, Options, REMOVAL_KIND, Result, Seq, frame};
 
 /// What a salvage kept, and what it could not.
@@ -25,7 +26,7 @@ pub struct Salvage {
     pub kept: u64,
     /// The events that a filler stands for.
     pub lost: Vec<RangeInclusive<Seq>>,
-    /// Whether the last file is damaged where nothing says how far it went, so that more may be lost after the last seq.
+    /// Whether the log's end is damaged or missing where nothing says how far it went, so that more may be lost after the last seq.
     pub is_end_unknown: bool,
 }
 
@@ -189,7 +190,11 @@ impl Filling<'_> {
 
     fn finish(mut self) -> Result<Salvage> {
         self.flush()?;
-        if !self.done.lost.is_empty() {
+        if self.done.lost.is_empty() && !self.listing.is_empty() {
+            // If nothing accounts for a payload that is gone, the removal came after the last event that is left.
+            self.done.is_end_unknown |= !verify_on(&*self.log.disk, None, |_, _| ())?.is_some_and(|it| it.is_ok());
+        }
+        if !self.done.lost.is_empty() || (self.done.is_end_unknown && !self.listing.is_empty()) {
             let payloads = removal::encode(0, &self.listing);
             let drafts: Vec<_> = payloads.iter().map(|payload| Draft::new(REMOVAL_KIND, payload)).collect();
             self.done.head = self.log.lock()?.commit_any_kind(Micros::now(), &drafts)?;

@@ -32,7 +32,7 @@ async function draw() {
   drawn.head = state.head;
   drawPosition(state, here.at);
   const counts = [count(state.entities, "entity", "entities"), count(state.relations, "relation"), count(state.notes, "note"), count(state.runs, "run")];
-  fill(document.getElementById("counts"), counts.join(" · "));
+  fill(document.getElementById("counts"), [...counts, state.stale].filter(Boolean).join(" · "));
   document.getElementById("home").href = to({});
   const key = JSON.stringify([here, state.seq]);
   if (drawn.view === key) return;

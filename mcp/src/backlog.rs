@@ -11,7 +11,7 @@ use crate::limits::{BACKLOG_BYTES, BACKLOG_STEPS};
 
 #[derive(Default)]
 pub(crate) struct Backlog {
-    /// With the bytes of their results.
+    /// With the bytes of their arguments and results.
     steps: Mutex<(Vec<(Author, Step)>, usize)>,
     /// Held while steps are on their way, so that a later write does not overtake them.
     sending: Mutex<()>,
@@ -20,7 +20,7 @@ pub(crate) struct Backlog {
 /// Adds a step that was taken before `head`. An erasure that has landed since did not see it.
 pub(crate) fn push(head: &View<'_>, batch: &mut Batch<'_>, author: &Author, step: &Step) -> Result<()> {
     let mut step = step.clone();
-    if head.last_removal() > step.at && head.has_forgotten(step.at)? {
+    if head.last_removal() > step.at && (head.has_forgotten(step.at)? || head.has_forgotten(head.last_removal())?) {
         step.erase();
     }
     batch.push_as(author, step);
@@ -33,7 +33,7 @@ impl Backlog {
         if steps.len() >= BACKLOG_STEPS || *bytes > BACKLOG_BYTES {
             return Err(Error::conflict("too many steps are waiting for PostgreSQL", "see `relive cluster status`"));
         }
-        *bytes += step.result.text().len();
+        *bytes += step.arguments.to_string().len() + step.result.text().len();
         steps.push((author.clone(), step));
         Ok(())
     }

@@ -14,7 +14,7 @@ use crate::{Host, Scan};
 /// The copies that no command can reach.
 pub const BEYOND_REACH: [&str; 4] = [
     "backups and exports made before now (`relive backup` to the same folder erases it there)",
-    "git history, and other clones of a mirrored project",
+    "git history, and other clones of a mirrored project, with their audit files",
     "source transcripts and other files that were imported",
     "what agents and their model providers were shown, and the disk's own free blocks",
 ];
@@ -27,7 +27,7 @@ pub struct Erased {
     pub log: Compaction,
     /// How many events hold it all the same, having been written since.
     pub events_left: usize,
-    /// The files in the store or its project that still hold the text.
+    /// The files in the store or its project that still hold it.
     pub files_left: Vec<PathBuf>,
     /// The project's files that could not be brought into line.
     pub problems: Vec<Problem>,
@@ -49,14 +49,18 @@ pub fn erase(
     if let Target::Text(secret) = target {
         host.mirror().map_or(Ok(()), |mirror| mirror.erase(store, secret))?;
         search(store.folder(), secret, &mut files_left);
-        if host.is_mirrored() {
-            for name in
-                ["metamodel.yaml", "entities", "relations", "templates", "scripts", "validations", "output", ".rela"]
-            {
-                search(&host.project_folder().join(name), secret, &mut files_left);
-            }
+        let mirrored = ["metamodel.yaml", "entities", "relations", "templates", "validations", ".rela"];
+        for name in mirrored.into_iter().filter(|_| host.is_mirrored()).chain(["scripts", "output"]) {
+            search(&host.project_folder().join(name), secret, &mut files_left);
         }
+    } else if let Target::Thing(key) = target {
+        // A file that cannot be read is never overwritten or deleted.
+        let id = format!("--{key}--");
+        let is_its = |file: &PathBuf| format!("--{}--", file.file_stem().unwrap_or_default().display()).contains(&id);
+        files_left.extend(problems.iter().map(|problem| host.project_folder().join(&problem.file)).filter(is_its));
     }
+    files_left.sort();
+    files_left.dedup();
     Ok(Erased { log, events_left: Forgetting::plan(&store.view()?, target)?.account().events(), files_left, problems })
 }
 

@@ -79,6 +79,12 @@ fn three_nodes_take_writes_at_once_and_each_contest_has_one_winner() {
         }
     });
     assert_eq!(won.into_inner(), 16);
+    let headers = [&*format!("Authorization: Bearer {token}"), "Idempotency-Key: once"].map(String::from);
+    let replies = [0, 1].map(|node| {
+        let headers = headers.each_ref().map(String::as_str);
+        servers[node].send("POST /api/tools/create_entity", &headers, r#"{"type": "task"}"#).body
+    });
+    assert_eq!(replies[0], replies[1]);
 
     servers[2].server.kill().unwrap();
     early.create("late", "Written by a server that was running before the store became a node");
@@ -87,7 +93,7 @@ fn three_nodes_take_writes_at_once_and_each_contest_has_one_winner() {
     servers[2] = nodes[2].listen(&[]);
     assert_eq!(servers[2].call(&token, "show_entity", json!({"id": "late"})).status, 200);
     let fourth = node(&url, "join");
-    assert_eq!(assert_agree(&[nodes[0], nodes[1], nodes[2], &fourth])["entities"], 2 + 15 + 12 * 15);
+    assert_eq!(assert_agree(&[nodes[0], nodes[1], nodes[2], &fourth])["entities"], 3 + 15 + 12 * 15);
     assert_eq!(fourth.verdicts("early"), ["recorded", "matched", "recorded", "matched"]);
     fourth.ok(&["token", "revoke", "ada"]);
     assert_eq!(servers[1].call(&token, "list_entities", json!({})).status, 401);
@@ -165,6 +171,7 @@ fn a_node_says_when_the_database_is_away_has_lost_commits_or_was_tampered_with()
     assert_says(&client.refusal("create_entity", json!({"type": "note"})), &["PostgreSQL", "nothing was written"]);
     assert_says(&client.result("show_entity", json!({"id": "a"})).to_string(), &["the original", "may be stale"]);
     assert_says(&ahead.run(&["show", "a"]).stderr, &["may be stale"]);
+    assert_says(&ahead.listen(&[]).send("GET /api/position", &[], "").body, &["may be stale"]);
     database.start();
     eventually("the read is recorded", || ahead.verdicts("work") == ["recorded", "matched"]);
     drop(client);

@@ -70,6 +70,7 @@ fn salvage_keeps_all_but_the_damaged_events_and_names_those() {
     let (pack, raw) = (fs::read(&files[0]).unwrap(), fs::read(&files[1]).unwrap());
     let at = raw.windows(9).position(|bytes| bytes == b"text <15>").unwrap();
     let flipped = |bytes: &[u8], at: usize| [&bytes[..at], &[bytes[at] ^ 1], &bytes[at + 1..]].concat();
+    sandbox.ok(&["backup", "../early"]);
     let cases = [
         (1, flipped(&raw, at), 19, vec![(32, 32)]),
         (1, flipped(&raw, 20), 20, vec![]),
@@ -82,6 +83,7 @@ fn salvage_keeps_all_but_the_damaged_events_and_names_those() {
         fs::write(&files[file], &bytes).unwrap();
         assert_says(&sandbox.run(&["doctor"]).stdout, &["damaged", "relive salvage"]);
         sandbox.fails(&["backup", "../backup"]);
+        assert_says(&sandbox.fails(&["--store", "../early", "backup", ".relive"]), &["holds a damaged store"]);
         let report = sandbox.json(&["salvage", &folder]);
         let named: Vec<_> =
             report["lost"].as_array().unwrap().iter().map(|it| json!([it["first"], it["last"]])).collect();

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::agent::asking;
 use crate::notes::lesson;
-use crate::sandbox::{Ran, Sandbox, assert_says, column, files};
-use crate::scripted::Move::{Call, Say};
+use crate::sandbox::{Ran, Sandbox, assert_says, column, eventually, files};
+use crate::scripted::Move::{Call, Hang, Say, Status};
 use crate::scripted::model;
 
 const SECRET: &str = "zq9\"Kx/tangerine\\7741hunter";
@@ -104,6 +104,8 @@ fn a_text_leaves_a_projects_files_and_ids_stay_apart() {
     for (text, cause) in [("properties", "name of a field"), ("erase", "longer"), (" ", "empty")] {
         assert_says(&erase_text(&sandbox, text).stderr, &[cause]);
     }
+    sandbox.write("entities/hives/HV-002.md", "---\n<<<<<<< ours\n");
+    assert_says(&sandbox.run(&["erase", "HV-002", "--yes"]).stdout, &["Still in", "HV-002.md"]);
     sandbox.ok(&["erase", "HV-001", "--yes"]);
     assert!(!sandbox.work.join(crate::apiary::FIRST).exists());
     assert_says(&client.text("create_entity", json!({"type": "hive", "properties": {"title": "New"}})), &["HV-003"]);
@@ -118,7 +120,10 @@ fn an_erased_thing_conversation_or_run_is_gone_and_no_id_is_reused() {
     client.text("create_relation", json!({"from": "kept", "type": "uses", "to": "old", "content": "For tangerines"}));
     client.text("rename_entity", json!({"id": "old", "new_id": "new"}));
     client.text("lua_eval", json!({"code": "local it = rela.get_entity('new'); rela.update_entity('new', {was = 'tangerine'}); print(it.content)"}));
+    client.text("validate_task_memory", lesson("p", "k", "kumquat job"));
     client.text("write_task_memory", lesson("p", "k", "kumquat job"));
+    let memory = client.json("relink_memory", json!({"action": "create", "content": "Likes medlars"}))["memory"].take();
+    client.text("relink_memory", json!({"action": "enable"}));
     client.text("relink_conversations", json!({"action": "create", "title": "Persimmon"}));
     client.text(
         "relink_conversations",
@@ -127,7 +132,9 @@ fn an_erased_thing_conversation_or_run_is_gone_and_no_id_is_reused() {
     reader.text("show_entity", json!({"id": "old", "as_of": "work:2"}));
     reader.text("get_note", json!({"id": 1}));
     reader.text("search_entities", json!({"query": "quince"}));
-    for (id, text) in [("old", "tangerine"), ("note:1", "kumquat"), ("conversation:1", "Persimmon")] {
+    let memory = memory["id"].as_str().unwrap();
+    for (id, text) in [("old", "tangerine"), ("note:1", "kumquat"), ("conversation:1", "Persimmon"), (memory, "medlar")]
+    {
         sandbox.ok(&["erase", id, "--yes"]);
         assert_nowhere(&sandbox, &sandbox.store(), text);
     }
@@ -209,4 +216,90 @@ fn an_old_segment_that_brings_erased_text_back_fails_verification() {
         .into_iter()
         .for_each(|file| fs::remove_file(file).unwrap());
     assert_says(&sandbox.run(&["verify"]).stdout, &["no removal event accounts for it"]);
+    assert_eq!(sandbox.json(&["salvage", "../saved"])["end_unknown"], true);
+    sandbox.ok(&["--store", "../saved", "verify"]);
+}
+
+#[test]
+fn a_text_that_was_squeezed_cut_short_or_written_to_a_file_is_found() {
+    let sandbox = Sandbox::new();
+    let mut client = sandbox.serve(&[]);
+    let (lines, long) = ("user: ada\npass:  tangerine", format!("kumquat-{}", "0123456789".repeat(30)));
+    client.text("relink_memory", json!({"action": "create", "content": lines}));
+    client.text("relink_conversations", json!({"action": "create", "title": format!("Try {long}")}));
+    client.text("relink_conversations", json!({"action": "list"}));
+    for (secret, trace) in [(lines, TRACE), (&long, "kumquat")] {
+        erase_text(&sandbox, secret).ok();
+        assert_nowhere(&sandbox, &sandbox.store(), trace);
+    }
+    assert_says(&client.text("relink_conversations", json!({"action": "list"})), &["Try [erased]"]);
+    client.text("lua_eval", json!({"code": "rela.write_file('key.txt', 'persimmon')"}));
+    assert_says(&erase_text(&sandbox, "persimmon").json()["remaining"].to_string(), &["output/key.txt"]);
+}
+
+#[test]
+fn an_erased_run_of_the_agent_is_gone_from_the_calls_that_told_of_it() {
+    let sandbox = crate::dataset::chat();
+    let mut client = sandbox.serve(&[]);
+    for (id, text, model) in
+        [("good", "tangerine", model(&[Say("A tangerine.")])), ("bad", "kumquat", model(&[Status(400)]))]
+    {
+        let mut question = asking(&model, id);
+        question["prompt"] = text.into();
+        client.result("relink_run", question);
+        for action in ["list", "get", "replay"] {
+            client.result("relink_runs", json!({"action": action, "runId": id}));
+        }
+        sandbox.ok(&["erase", id, "--yes"]);
+        assert_nowhere(&sandbox, &sandbox.store(), text);
+    }
+}
+
+#[test]
+fn a_run_that_waits_for_its_model_does_not_expire() {
+    let (sandbox, silent) =
+        (crate::dataset::chat(), model(&[Call("search_messages", json!({"query": "glaze"})), Hang]));
+    let mut client = sandbox.serve(&[]);
+    client.send_call("relink_run", asking(&silent, "waits"));
+    eventually("the model is asked again", || silent.requests().len() == 2);
+    let steps = sandbox.json(&["runs", "waits"]);
+    sandbox.ok(&["compact", "--before", &sandbox.seq().to_string(), "--yes"]);
+    assert_eq!(sandbox.json(&["runs", "waits"]), steps);
+    sandbox.ok(&["call", "relink_abort", r#"{"runId": "waits"}"#]);
+}
+
+#[test]
+fn a_reply_that_was_composed_before_an_erasure_is_asked_for_again() {
+    let sandbox = crate::dataset::chat();
+    let (release, held) = std::sync::mpsc::channel();
+    let model = crate::scripted::held_model(&[Say("A tangerine."), Say("Unknown.")], held);
+    let (mut client, mut question) = (sandbox.serve(&[]), asking(&model, "asked"));
+    question["prompt"] = "Is it a tangerine?".into();
+    client.send_call("relink_run", question);
+    eventually("the model is asked", || model.requests().len() == 1);
+    erase_text(&sandbox, TRACE).ok();
+    release.send(()).unwrap();
+    assert_eq!(client.receive()["result"]["structuredContent"]["answer"], "Unknown.");
+    assert_nowhere(&sandbox, &sandbox.store(), TRACE);
+}
+
+#[test]
+fn an_erasure_that_is_killed_is_undone_or_whole_and_can_be_run_again() {
+    let sandbox = Sandbox::new();
+    let line = |n| json!({"type": "entity", "name": format!("e{n}"), "entityType": "t", "observations": [format!("{TRACE} {n}")]});
+    sandbox.write("../memory.jsonl", (0..3000).map(|n| format!("{}\n", line(n))).collect::<String>());
+    sandbox.write("../key.txt", TRACE);
+    sandbox.ok(&["import", "../memory.jsonl"]);
+    let head = sandbox.ok(&["head"]);
+    for milliseconds in [50, 100, 200, 300, 450, 600] {
+        let mut erasing = sandbox.command(&["erase", "--match-file", "../key.txt", "--yes"]);
+        let mut erasing = erasing.stdout(std::process::Stdio::null()).spawn().unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(milliseconds));
+        erasing.kill().and_then(|()| erasing.wait()).unwrap();
+        sandbox.ok(&["verify", "--against", head.trim()]);
+        let holds = ["e0", "e2999"].map(|id| sandbox.ok(&["show", id]).contains(TRACE));
+        assert_eq!(holds[0], holds[1]);
+    }
+    erase_text(&sandbox, TRACE).ok();
+    assert_nowhere(&sandbox, &sandbox.store(), TRACE);
 }

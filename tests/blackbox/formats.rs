@@ -3,23 +3,49 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use relive_projections::{Options, Seq, Store, runs};
 use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, assert_says, column, copy_folder};
 
-const HEAD: &str = "76:fd2d9438a13d2eef005e60911e0a457bf4891facaad9a7cc1acba2e16ffb3e57";
-const DIGEST: &str = "90ca732450f55ebcab9c8e64ded7e42a29ecc9a06a1dbeea37196a7abfea3d9f";
+const HEAD: &str = "142:d4a479a10eaebd072ed41dcd6ff60ff1a703f755f9ab3e4c21200b38558c616b";
+const DIGEST: &str = "5e2f700275603ab45698ac3753262d4c69236de21c8df7990efc4c5bfa32dfa7";
+
+/// A copy of the store, and its events as they are exported.
+fn format_1() -> (Sandbox, Value) {
+    let sandbox = Sandbox::empty();
+    copy_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores/format-1"), &sandbox.store());
+    let events =
+        sandbox.ok(&["export", "--events"]).lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect();
+    (sandbox, events)
+}
+
+#[test]
+fn no_field_of_format_1_is_lost_in_reading_it() {
+    let (sandbox, events) = format_1();
+    let store = Store::open(sandbox.store(), Options::default()).unwrap();
+    let (view, mut checked) = (store.view().unwrap(), 0);
+    for event in events.as_array().unwrap().iter().filter(|event| event["body"] != "absent") {
+        let seq = Seq(event["seq"].as_u64().unwrap());
+        let read = match event["kind"].as_str().unwrap() {
+            "step" => json!(runs::step(&view, seq).unwrap()),
+            _ if event["payload"]["thing"].is_object() => json!(view.version(seq).unwrap()),
+            _ => continue,
+        };
+        assert_eq!(read, event["payload"], "seq {seq}");
+        checked += 1;
+    }
+    assert_eq!(checked, 106);
+}
 
 #[test]
 fn a_store_of_format_1_reads_whole_and_takes_a_write() {
-    let sandbox = Sandbox::empty();
-    copy_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores/format-1"), &sandbox.store());
+    let (sandbox, events) = format_1();
     assert_eq!((sandbox.ok(&["head"]).trim(), &sandbox.json(&["status"])["state_digest"]), (HEAD, &json!(DIGEST)));
-    let events: Value =
-        sandbox.ok(&["export", "--events"]).lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect();
     assert_eq!(["kind", "body"].map(|field| BTreeSet::from_iter(column(&events, field)).len()), [23, 3]);
 
     let call = |tool: &str, arguments: Value| sandbox.ok(&["call", tool, &arguments.to_string()]);
+    let again = crate::notes::lesson("p", "k1", "kiln");
     for (shown, parts) in [
         (
             sandbox.ok(&["show", "HV-001"]),
@@ -38,6 +64,13 @@ fn a_store_of_format_1_reads_whole_and_takes_a_write() {
         ),
         (call("relink_runs", json!({"action": "get", "runId": "asked"})), &["completed"]),
         (sandbox.ok(&["runs", "s1"]), &["Tidy the rules"]),
+        (sandbox.ok(&["runs", "s2"]), &["ls pots"]),
+        (sandbox.ok(&["show", "orchard", "--at", "more:8"]), &["end3"]),
+        (
+            call("relink_runs", json!({"action": "replay", "runId": "resumed"})),
+            &["Still celadon.", "\"matched\": true"],
+        ),
+        (call("write_task_memory", again), &["\"note_id\": 1"]),
         (sandbox.ok(&["token", "list"]), &["ada\tread-only"]),
         (sandbox.ok(&["audit", "--op", "erase,compact"]), &["erased a text", "HV-002", "from before seq"]),
         (sandbox.fails(&["show", "HV-002"]), &["erased"]),
@@ -46,6 +79,7 @@ fn a_store_of_format_1_reads_whole_and_takes_a_write() {
         assert_says(&shown, parts);
     }
     assert_eq!(sandbox.verdicts("reader"), ["matched", "matched", "matched"]);
+    assert_eq!(sandbox.verdicts("more")[1..4], ["matched"; 3]);
     assert_says(&call("create_entity", json!({"type": "hive", "properties": {"title": "New"}})), &["HV-003"]);
     sandbox.ok(&["verify", "--against", HEAD]);
 }

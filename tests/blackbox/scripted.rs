@@ -18,8 +18,14 @@ pub(crate) enum Move {
 
 /// Makes each move in turn, and then the last one for ever, in the protocol that the request's path asks for.
 pub(crate) fn model(moves: &[Move]) -> Stub {
-    let moves = moves.to_vec();
+    held_model(moves, std::sync::mpsc::channel().1)
+}
+
+/// Its first move waits until `held` gets a message, or has no sender.
+pub(crate) fn held_model(moves: &[Move], held: std::sync::mpsc::Receiver<()>) -> Stub {
+    let (moves, held) = (moves.to_vec(), std::sync::Mutex::new(held));
     Stub::new(move |number, request| {
+        (number == 0).then(|| held.lock().unwrap().recv());
         let (next, path) = (&moves[number.min(moves.len() - 1)], request.head.split(' ').nth(1)?);
         let (text, call) = match next {
             Move::Hang => return None,

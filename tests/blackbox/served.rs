@@ -30,7 +30,12 @@ impl Response {
 impl Sandbox {
     /// A server on a free port.
     pub(crate) fn listen(&self, arguments: &[&str]) -> Served {
-        let mut command = self.command(&[&["serve", "--listen", "127.0.0.1:0"], arguments].concat());
+        self.start(&[&["serve", "--listen", "127.0.0.1:0"], arguments].concat())
+    }
+
+    /// A command that prints its URL, and serves.
+    pub(crate) fn start(&self, arguments: &[&str]) -> Served {
+        let mut command = self.command(arguments);
         let (mut server, mut url) =
             (command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap(), String::new());
         BufReader::new(server.stdout.take().unwrap()).read_line(&mut url).unwrap();

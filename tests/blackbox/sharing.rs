@@ -50,7 +50,14 @@ fn two_clients_with_their_own_tokens_share_a_store_and_the_audit_tells_them_apar
     note["task"]["project_dir"] = json!(noor.work);
     first.text("write_task_memory", note);
     assert_eq!(ivo.json(&["show", "note:1"])["project_key"], "git:fd7b01340e7bc5c30c1d694d");
-    assert_says(&ivo.fails(&["compact"]), &["--store"]);
+    [&["compact"][..], &["token", "list"]].iter().for_each(|command| assert_says(&ivo.fails(command), &["--store"]));
+    let mut former = Sandbox::empty();
+    former.env.extend([("CHATCRYSTAL_BASE_URL", served.url.clone()), ("CHATCRYSTAL_API_TOKEN", tokens[0].clone())]);
+    assert_eq!(former.ok(&["head"]), sandbox.ok(&["head"]));
+    first.create("shared", "one");
+    second.text("update_entity", json!({"id": "shared", "content": "two"}));
+    let refused = noor.run(&["revert", "--run", "rün 1"]);
+    assert_eq!((refused.code, refused.stdout.contains("shared")), (1, true), "{refused:?}");
 
     drop(served);
     for refusal in [first.refusal("create_entity", json!({"type": "note"})), ivo.fails(&["status"])] {
@@ -149,6 +156,22 @@ fn a_read_only_token_cannot_write_and_no_token_reaches_the_servers_files_or_netw
             &["no such command"],
         );
     }
+    let headers = [
+        &*format!("Authorization: Bearer {reader}"),
+        "Content-Type: application/json",
+        "Accept: application/json, text/event-stream",
+    ]
+    .map(String::from);
+    let post = |session: &[&str], method: &str, params| {
+        let message = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string();
+        served.send("POST /mcp", &[&headers.each_ref().map(String::as_str), session].concat(), &message)
+    };
+    let hello =
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});
+    let opened = post(&[], "initialize", hello).head;
+    let session: Vec<_> = opened.lines().filter(|line| line.starts_with("mcp-session-id")).collect();
+    let create = json!({"name": "create_entity", "arguments": {"type": "note"}});
+    assert_says(&post(&session, "tools/call", create).body, &["read-only"]);
     let client = served.client(&reader);
     assert_says(&client.fails(&["revert", "--run", "work"]), &["read-only"]);
     assert!(!client.serve(&[]).request("tools/list", json!({})).to_string().contains("\"create_entity\""));
@@ -160,6 +183,45 @@ fn a_read_only_token_cannot_write_and_no_token_reaches_the_servers_files_or_netw
         ),
         (digest, 0, false)
     );
+}
+
+#[test]
+fn behind_a_proxy_one_clients_wrong_tokens_lock_out_no_other() {
+    let sandbox = Sandbox::new();
+    sandbox.token(&["ada"]);
+    for (flags, other) in [(&["--behind-proxy"][..], 401), (&[], 429)] {
+        let served = sandbox.listen(flags);
+        let guess = |from: &str, number| {
+            let headers = [format!("X-Forwarded-For: {from}"), format!("Authorization: Bearer guess{number}")];
+            served.send("GET /api/session", &headers.each_ref().map(String::as_str), "").status
+        };
+        assert_eq!((0..30).map(|number| guess("192.0.2.1", number)).fold(0, u16::max), 429);
+        assert_eq!(guess("192.0.2.2", 30), other);
+    }
+}
+
+#[test]
+fn the_pages_own_key_reads_and_does_not_write() {
+    let sandbox = Sandbox::new();
+    sandbox.token(&["ada"]);
+    let mut served = sandbox.start(&["ui"]);
+    let address = served.url.clone();
+    let (url, key) = address.split_once("/#key=").unwrap();
+    served.url = url.into();
+    let status = |key| served.send("GET /api/position", &[&format!("Authorization: Bearer {key}")], "").status;
+    assert_eq!([status(key), status("wrong")], [200, 401]);
+    assert_eq!(served.call(key, "create_entity", json!({"type": "note"})).status, 403);
+}
+
+#[test]
+fn a_remote_run_whose_model_fails_says_why() {
+    let (mut sandbox, model) = (crate::dataset::chat(), crate::scripted::model(&[crate::scripted::Move::Status(400)]));
+    sandbox.env.extend([("RELINK_MODEL", "m".into()), ("RELINK_MODEL_BASE_URL", format!("{}/v1", model.url))]);
+    let served = sandbox.listen(&["--api-key", "k"]);
+    let ask = || served.send("POST /api/tools/relink_run", &["Idempotency-Key: k"], r#"{"prompt": "Why?"}"#).body;
+    let first = ask();
+    assert_says(&first, &["400", "resumeFromRunId"]);
+    assert_eq!((ask(), model.requests().len()), (first, 1));
 }
 
 #[test]

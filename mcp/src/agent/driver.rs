@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use regex::Regex;
 use relive_projections::runs::{Effect, Inquiry, Outcome, Part, Status, Step};
@@ -34,6 +35,8 @@ struct Driver<'a> {
     caller: Caller,
     model: &'a Model,
     start: Seq,
+    /// The position at which it last read its history.
+    seen: AtomicU64,
 }
 
 /// Runs a question to its end, whatever that is. An error means that it never began, or that the store failed.
@@ -68,7 +71,7 @@ pub(crate) fn run(host: &Host, store: &Store, caller: &Caller, model: &Model, qu
         Ok(start)
     })?;
     lock.lock().map_err(Error::io("lock", &path))?;
-    let driver = Driver { host, store, caller, model, start };
+    let driver = Driver { host, store, caller, model, start, seen: start.0.into() };
     let driven = driver.drive().map_err(|error| {
         driver.end(failure("database-error", &error.to_string())).ok();
         Error::invalid(format!("the run {} failed: {error}", quote(&id)), error.hint())
@@ -134,10 +137,16 @@ impl Driver<'_> {
         Ok(inquiry.filter(|inquiry| inquiry.start == self.start && inquiry.status == Status::Running))
     }
 
+    /// Whether something has been removed since it read its history. What it made of that may quote it, and is made again.
+    fn is_outdated(&self, view: &View<'_>) -> bool {
+        view.last_removal().0 > self.seen.load(Ordering::Relaxed)
+    }
+
     fn drive(&self) -> Result<History> {
         self.caller.report("The run has started");
         loop {
             let view = self.store.view()?;
+            self.seen.store(view.position().0, Ordering::Relaxed);
             let history = History::load(&view, self.start)?;
             match history.next() {
                 _ if history.end.is_some() => return Ok(history),
@@ -161,7 +170,8 @@ impl Driver<'_> {
     fn end(&self, end: End) -> Result<()> {
         let author = &self.caller.author;
         self.store.write(author, |view, batch| {
-            self.running(view)?.map_or(Ok(()), |it| add_end(view, batch, author, &it, &end))
+            let running = self.running(view)?.filter(|_| end.answer.is_none() || !self.is_outdated(view));
+            running.map_or(Ok(()), |it| add_end(view, batch, author, &it, &end))
         })
     }
 
@@ -180,7 +190,9 @@ impl Driver<'_> {
         step.facts.extend(fact.map(|fact| (fact.into(), true.into())));
         self.store.write(&self.caller.author, |view, batch| {
             step.at = view.position();
-            self.running(view).map(|running| batch.extend(running.map(|_| step.clone())))
+            let running = self.running(view)?.filter(|_| !self.is_outdated(view));
+            batch.extend(running.map(|_| step.clone()));
+            Ok(())
         })
     }
 

@@ -30,6 +30,8 @@ pub(crate) struct Call<'a> {
     pub(super) notices: Vec<String>,
     pub(super) is_in_past: bool,
     pub(super) recorded: bool,
+    /// Whether the log has a step of this very call, which must not be taken for one of an earlier attempt.
+    pub(super) has_written: bool,
     /// Whether the step keeps a digest in place of the result.
     keeps_digest: bool,
     /// The call's own `modelConfig`, which its arguments have without its secrets.
@@ -109,6 +111,7 @@ impl<'a> Call<'a> {
             notices: Vec::new(),
             is_in_past: false,
             recorded: false,
+            has_written: false,
             keeps_digest: false,
             model_config: None,
         }
@@ -225,7 +228,7 @@ impl<'a> Call<'a> {
         }
         let reply = self.shaped(self.noted(result.unwrap_or_else(|error| Reply::failure(&error))));
         // It may have failed because the same request got in first.
-        if reply.failed && self.step.part == Part::Whole && self.step.request.is_some() {
+        if reply.failed && self.step.part == Part::Whole && self.step.request.is_some() && !self.has_written {
             match self.earlier_reply() {
                 Ok(None) => self.step.request = None,
                 earlier => {

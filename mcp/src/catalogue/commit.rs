@@ -31,7 +31,7 @@ impl<'a> Call<'a> {
 
     /// Says that this call's writes are all in steps of their own.
     pub(crate) fn end_write(&mut self) {
-        self.step.effect = Effect::Other;
+        (self.step.effect, self.has_written) = (Effect::Other, true);
     }
 
     /// Commits what `decide` adds to its batch, with this call's step, and returns once that is on disk. `decide` may be
@@ -52,6 +52,7 @@ impl<'a> Call<'a> {
         // After any other failure the store cannot be written, or it is not known whether the step is in it.
         self.recorded = written.as_ref().err().is_none_or(|error| !is_refusal(error));
         let (reply, problems) = written?;
+        self.has_written = true;
         self.notices.extend(summarize(&problems));
         Ok(reply)
     }

@@ -140,11 +140,12 @@ pub(super) async fn activity(State(server): Shared) -> Result<Json<Value>, Refus
 /// The head, and what the store held at `at`, or at the nearest position that can be read.
 pub(super) async fn position(
     State(server): Shared,
+    Extension(grant): Extension<Grant>,
     extract::Query(given): extract::Query<HashMap<String, String>>,
 ) -> Result<Json<Value>, Refusal> {
     blocking(&server, move |server| {
         let store = server.host.ready(false)?;
-        let head = store.view()?;
+        let (stale, head) = (server.host.catch_up(&store, grant.arrived), store.view()?);
         let wanted = given.get("at").and_then(|at| at.parse::<When>().and_then(|it| it.position(&head, Micros::now())).ok());
         let view = head.at(wanted.unwrap_or(head.position()).max(head.horizon()))?;
         let ((entities, relations), seq) = (graph::count(&view)?, view.position());
@@ -152,7 +153,7 @@ pub(super) async fn position(
         Ok(Json(json!({
             "head": head.position(), "horizon": head.horizon(), "seq": seq, "hash": store.log().head_at(seq)?.link.to_string(),
             "time": view.time_of(seq).ok().map(rfc3339), "entities": entities, "relations": relations,
-            "notes": view.live(Subject::Note)?.len(), "runs": runs::count(&view)?,
+            "notes": view.live(Subject::Note)?.len(), "runs": runs::count(&view)?, "stale": stale,
         })))
     })
     .await

@@ -2,7 +2,7 @@
 
 use relive_projections::runs::{self, Inquiry, Status};
 use relive_projections::text::quote;
-use relive_projections::{Error, Micros, Millis, Result, RunId};
+use relive_projections::{Error, Key, Micros, Millis, Result, RunId, Subject};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -37,6 +37,11 @@ pub(super) fn tools() -> Vec<Tool> {
 const DEFAULT_RUNS: usize = 100;
 const MAX_RUNS: usize = 1000;
 
+/// A result that tells of a run serves it, so that an erasure which reaches the run reaches the result.
+fn served(history: &History) -> Vec<Key> {
+    vec![Subject::Inquiry.key(&history.id)]
+}
+
 fn run(call: &mut Call<'_>, question: Question) -> Result<Reply> {
     let ((host, caller), model) = (call.check_writable()?, call.model()?);
     let history = agent::run(host, call.store, caller, &model, &question)?;
@@ -47,6 +52,7 @@ fn run(call: &mut Call<'_>, question: Question) -> Result<Reply> {
         let hint = format!("its work is kept: send the same prompt and scope with resumeFromRunId={}", quote(id));
         // Its writes were not refused, so this step is no denied write.
         call.end_write();
+        call.aim(Subject::Inquiry.key(id));
         return Err(Error::conflict(format!("the run {id} {fate}: {cause}"), hint));
     };
     let evidence = Evidence::of(&call.store.view()?, &history)?;
@@ -68,7 +74,8 @@ fn run(call: &mut Call<'_>, question: Question) -> Result<Reply> {
                 .push(format!("{} {key}", std::mem::replace(&mut json[key], json!([])).as_array().map_or(0, Vec::len)));
         }
     }
-    let reply = call.json("", &json, Vec::new(), |_| "relink_runs has the state, and `relive runs` each step.".into());
+    let reply =
+        call.json("", &json, served(&history), |_| "relink_runs has the state, and `relive runs` each step.".into());
     let notice = format!(
         "The result was cut to fit {} bytes: {} are missing. Raise --max-result-bytes for them.",
         call.cap(),
@@ -121,14 +128,15 @@ fn runs(call: &mut Call<'_>, args: Runs) -> Result<Reply> {
             let (start, listed) = super::page(&all, args.offset.number(), Some(limit as i64));
             let row = |inquiry: &Inquiry| {
                 let history = History::load(&view, inquiry.start)?;
-                Ok((Vec::new(), agent::row(&history, &Evidence::of(&view, &history)?)))
+                Ok((served(&history), agent::row(&history, &Evidence::of(&view, &history)?)))
             };
             call.rows(json!({}), "runs", listed, row, |shown| format!("Go on with offset={}.", start + shown))
         }
         Action::Get => {
-            let state = history()?
-                .map(|history| Evidence::of(&view, &history).map(|evidence| agent::snapshot(&history, &evidence)));
-            Ok(call.json("", &json!({"run": state.transpose()?}), Vec::new(), whole))
+            let history = history()?;
+            let state =
+                history.as_ref().map(|it| Evidence::of(&view, it).map(|evidence| agent::snapshot(it, &evidence)));
+            Ok(call.json("", &json!({"run": state.transpose()?}), history.iter().flat_map(served).collect(), whole))
         }
         Action::Replay => {
             let history =
@@ -142,7 +150,7 @@ fn runs(call: &mut Call<'_>, args: Runs) -> Result<Reply> {
             // A replay of this step would be a replay within a replay.
             let (again, steps) =
                 (agent::replay(call.host()?, &view, history.start)?, runs::run(&view, &history.id)?.steps);
-            let end = again.end.or(history.end).unwrap_or_default();
+            let (served, end) = (served(&history), again.end.or(history.end).unwrap_or_default());
             let difference = again.difference.map(|(seq, tool, verdict)| {
                 json!({"step": steps.iter().position(|it| *it == seq).map(|at| at + 1), "seq": seq, "tool": tool, "verdict": verdict})
             });
@@ -151,7 +159,7 @@ fn runs(call: &mut Call<'_>, args: Runs) -> Result<Reply> {
                 "firstDifference": difference,
             });
             super::drop_nulls(&mut json);
-            Ok(call.json("", &json, Vec::new(), whole))
+            Ok(call.json("", &json, served, whole))
         }
     }
 }

@@ -88,6 +88,12 @@ pub(crate) fn summary(memory: &Memory, now: Millis) -> Value {
     json
 }
 
+/// What the summary shows.
+fn summed_up(memory: &Memory, now: Millis) -> Vec<relive_projections::Key> {
+    let records = memory.live_records(now).filter(|_| memory.entries.is_empty()).map(|it| Subject::Memory.key(&it.id));
+    memory.entries.iter().map(|it| Subject::MemoryEntry.key(&it.id)).chain(records).collect()
+}
+
 fn all_of_it(_: &[Cut]) -> String {
     "list and get read the records.".into()
 }
@@ -126,8 +132,9 @@ pub(super) fn change(call: &mut Call<'_>, edit: impl Fn(&mut Memory, Millis) -> 
         let (mut memory, now) = (Memory::load(view)?, call.clock().into());
         let mut result = edit(&mut memory, now)?;
         batch.extend(memory.changes(view, now)?);
-        result.get_mut("summary").into_iter().for_each(|slot| *slot = summary(&memory, now));
-        Ok(call.json("", &result, Vec::new(), all_of_it))
+        let served =
+            result.get_mut("summary").map(|slot| *slot = summary(&memory, now)).map(|()| summed_up(&memory, now));
+        Ok(call.json("", &result, served.unwrap_or_default(), all_of_it))
     })
 }
 
@@ -169,10 +176,7 @@ fn act(call: &mut Call<'_>, args: Arguments) -> Result<Reply> {
     match args.action {
         Action::Summary => {
             let memory = Memory::load(&call.view)?;
-            let records =
-                memory.live_records(now).filter(|_| memory.entries.is_empty()).map(|it| Subject::Memory.key(&it.id));
-            let served = memory.entries.iter().map(|it| Subject::MemoryEntry.key(&it.id)).chain(records).collect();
-            Ok(call.json("", &json!({"summary": summary(&memory, now)}), served, all_of_it))
+            Ok(call.json("", &json!({"summary": summary(&memory, now)}), summed_up(&memory, now), all_of_it))
         }
         Action::List => list(call, &args),
         Action::Get => {

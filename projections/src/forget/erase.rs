@@ -14,11 +14,18 @@ use crate::{Author, Change, Error, Key, Result, Seq, Subject, Thing, View};
 
 const ALWAYS: Seq = Seq(u64::MAX);
 
+const ID: &str = "/id";
+const BODY: &str = "/content";
+const SUMMARY: &str = "/memory/summary";
+
+/// A shorter body may well be another thing's too.
+const DISTINCT_BYTES: usize = 24;
+
 #[derive(Default)]
 pub(super) struct Erase {
     /// The keys to erase, each with the first and last seq at which it names the thing, since a rename frees an id.
     keys: HashMap<Key, (Seq, Seq)>,
-    /// What a call's arguments may hold, though it changed nothing: an id, or a body.
+    /// What a call's arguments may hold, though it changed nothing, and where: an id, a body, or a lesson's summary.
     arguments: HashSet<(&'static str, String)>,
     run: Option<String>,
     /// That run's context events.
@@ -46,7 +53,7 @@ impl Erase {
             let last = lineage.get(at + 1).map_or(Ok(ALWAYS), |(_, next)| view.commit_end(*next))?;
             erase.keys.entry(name.clone()).or_insert((view.commit_start(*seq)?, last)).1 = last;
         }
-        erase.arguments.insert(("id", key.to_string()));
+        erase.arguments.insert((ID, key.to_string()));
         erase.keys.insert(key, (Seq(0), ALWAYS));
         Ok(erase)
     }
@@ -76,10 +83,18 @@ impl Erase {
         }
     }
 
+    fn learn(&mut self, place: &'static str, text: &str) {
+        self.arguments.extend((text.len() >= DISTINCT_BYTES).then(|| (place, text.into())));
+    }
+
     fn step(&mut self, event: &Stored<'_>, is_in_commit: bool) -> Result<Option<Replacement>> {
         let (seq, mut step) = (event.header.seq, event.decode::<Step>()?);
         let call = if let Part::Child(start) | Part::End(start) = step.part { start } else { seq };
-        let names = |name| step.arguments[name].as_str().is_some_and(|it| self.arguments.contains(&(name, it.into())));
+        let given = |place| step.arguments.pointer(place).and_then(|it| it.as_str());
+        for place in [BODY, SUMMARY].into_iter().filter(|_| is_in_commit) {
+            self.learn(place, given(place).unwrap_or_default());
+        }
+        let names = |place| given(place).is_some_and(|it| self.arguments.contains(&(place, it.into())));
         // With `as_of`, it may have read the thing under an id that it no longer has.
         let reads_past = !step.arguments["as_of"].is_null();
         let is_it =
@@ -87,7 +102,7 @@ impl Erase {
         let is_tied = is_in_commit
             || self.contexts.contains(&event.header.context)
             || step.served.iter().chain(&step.target).any(is_it)
-            || ["id", "content"].into_iter().any(names)
+            || [ID, BODY, SUMMARY].into_iter().any(names)
             || step.resumes().is_some_and(|source| self.calls.contains(&source));
         self.calls.extend(is_tied.then_some(call));
         let is_due = self.calls.contains(&call) && step.erase();
@@ -95,18 +110,16 @@ impl Erase {
     }
 }
 
-/// A shorter body may well be another thing's too.
-const DISTINCT_BYTES: usize = 24;
-
 impl Rule for Erase {
     fn replace(&mut self, event: &Stored<'_>) -> Result<Option<Replacement>> {
         let (seq, mut replacement) = (event.header.seq, None);
         if let Some(version) = event.version()? {
             let key = version.thing.key();
             if let Some(span) = self.span(&key, seq).or_else(|| self.belonging(&version.thing, seq)) {
-                if let Thing::Entity(entity) = &version.thing {
-                    self.arguments
-                        .extend((entity.content.len() >= DISTINCT_BYTES).then(|| ("content", entity.content.clone())));
+                match &version.thing {
+                    Thing::Entity(entity) => self.learn(BODY, &entity.content),
+                    Thing::Note(note) => self.learn(SUMMARY, &note.memory.summary),
+                    _ => {}
                 }
                 self.is_in_commit |= !key.subject().is_bookkeeping();
                 self.keys.insert(key, span);

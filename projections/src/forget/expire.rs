@@ -23,6 +23,10 @@ impl<'s> Expire<'s> {
         let mut finished = runs::finished(head, horizon.position())?;
         // A run of the agent reads the steps of the one that it resumes.
         for inquiry in Inquiry::list(head)? {
+            // One that waits for its model is silent, and not finished.
+            if inquiry.status == runs::Status::Running {
+                finished.remove(&inquiry.id);
+            }
             let mut start = Some(inquiry.start).filter(|_| !finished.contains_key(&inquiry.id));
             while let Some(source) = start.map(|start| runs::step(head, start)).transpose()?.and_then(|it| it.resumes())
             {

@@ -9,16 +9,24 @@ use super::rule::Rule;
 use super::{Account, ERASED, Secret};
 use crate::event::{self, Kind, Stored};
 use crate::runs::{Outcome, Step};
-use crate::{Author, Error, Key, Result, Thing, View, schema};
+use crate::{Author, Error, Key, Result, Seq, Thing, View, schema};
 
 /// The fields under which a number is the user's, and not a seq, a time or a count.
 const LOOSE: [&str; 5] = ["properties", "arguments", "metadata", "input", "message"];
+
+/// Where a text that is too long is stored cut short, and not refused.
+const CLIPPED_KINDS: [Kind; 4] = [Kind::Memory, Kind::MemoryEntry, Kind::Conversation, Kind::Feedback];
+const CLIPPED_FIELDS: [&str; 4] = ["/thing/content", "/thing/title", "/thing/detail", "/thing/reason"];
 
 pub(super) struct Redact<'s> {
     view: View<'s>,
     secret: Secret,
     /// The things that have held it.
     holders: HashSet<Key>,
+    /// The versions in the commit that is being read whose fields have a limit at which they are cut.
+    clipped: Vec<Seq>,
+    /// Those whose step was sent it.
+    told: HashSet<Seq>,
     /// What each id that holds it becomes. No two become one.
     ids: HashMap<String, String>,
 }
@@ -31,7 +39,8 @@ fn free(name: &str, mut is_taken: impl FnMut(&str) -> bool) -> String {
 
 impl<'s> Redact<'s> {
     pub(super) fn new(view: &View<'s>, secret: &Secret) -> Self {
-        Self { view: *view, secret: secret.clone(), holders: HashSet::new(), ids: HashMap::new() }
+        let (holders, clipped, told, ids) = Default::default();
+        Self { view: *view, secret: secret.clone(), holders, clipped, told, ids }
     }
 
     fn rename(&mut self, key: &Key) {
@@ -89,12 +98,19 @@ impl<'s> Redact<'s> {
 
 impl Rule for Redact<'_> {
     fn replace(&mut self, event: &Stored<'_>) -> Result<Option<Replacement>> {
-        let mut original = None;
-        if event.kind == Some(Kind::Step) && !self.holders.is_empty() {
-            original =
-                Some(event.decode::<Step>()?).filter(|step| step.served.iter().any(|key| self.holders.contains(key)));
+        let (is_step, holds) = (event.kind == Some(Kind::Step), self.secret.is_in(event.payload()));
+        self.clipped.extend(event.kind.filter(|kind| CLIPPED_KINDS.contains(kind)).map(|_| event.header.seq));
+        if is_step && holds {
+            self.told.extend(&self.clipped);
         }
-        if original.is_none() && !self.secret.is_in(event.payload()) && self.secret.number().is_none() {
+        self.clipped.retain(|_| !event.header.last_in_commit);
+        let is_told = self.told.contains(&event.header.seq);
+        let mut original = None;
+        if is_step && (holds || !self.holders.is_empty()) {
+            let is_tied = |step: &Step| holds || step.served.iter().any(|key| self.holders.contains(key));
+            original = Some(event.decode::<Step>()?).filter(is_tied);
+        }
+        if original.is_none() && !holds && !is_told && self.secret.number().is_none() {
             return Ok(None);
         }
         let key = event.version()?.map(|version| version.thing.key());
@@ -105,6 +121,11 @@ impl Rule for Redact<'_> {
             (original, after.pointer_mut("/result/text"))
         {
             *text = self.secret.erase_pieces(text);
+        }
+        for field in CLIPPED_FIELDS.into_iter().filter(|_| is_told) {
+            if let Some(Value::String(text)) = after.pointer_mut(field) {
+                *text = self.secret.erase_start(text);
+            }
         }
         if after == before {
             return Ok(None);

@@ -48,10 +48,10 @@ impl<'s> Forgetting<'s> {
     pub fn plan(view: &View<'s>, target: &Target) -> Result<Self> {
         let (rule, cause, passes): (Box<dyn Rule>, _, _) = match target {
             Target::Before(horizon) => (Box::new(Expire::new(view, *horizon)?), Cause::Expired(*horizon), 1),
-            // What ties a step to a thing can come after it, so the first pass finds the ties.
+            // What ties an event to the target can come after it, so the first pass finds the ties.
             Target::Thing(key) => (Box::new(Erase::thing(view, key)?), Cause::Thing(key.clone()), 2),
             Target::Run(run) => (Box::new(Erase::run(run)), Cause::Run(run.clone()), 2),
-            Target::Text(secret) => (Box::new(Redact::new(view, secret)), Cause::Text, 1),
+            Target::Text(secret) => (Box::new(Redact::new(view, secret)), Cause::Text, 2),
         };
         let account = Account { cause, first: Seq(0), versions: 0, steps: 0, others: 0 };
         let mut plan = Self { store: view.store(), rule, account, payloads: Default::default() };

@@ -6,6 +6,7 @@ use std::fmt;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::limits::MAX_SECRET_BYTES;
+use crate::text::squeeze;
 use crate::{Error, Result};
 
 /// What takes the place of erased text.
@@ -56,6 +57,8 @@ impl Secret {
         let unix = text.replace("\r\n", "\n");
         let mut spellings =
             HashSet::from([text.into(), text.nfc().collect(), text.nfd().collect(), unix.replace('\n', "\r\n"), unix]);
+        // Memories and titles are stored with their white space squeezed.
+        spellings.extend(Some(squeeze(text)).filter(|squeezed| squeezed != text.trim()));
         for _ in 0..ESCAPES {
             spellings.extend(spellings.iter().flat_map(|it: &String| escaped(it)).collect::<Vec<_>>());
         }
@@ -63,7 +66,7 @@ impl Secret {
         spellings.extend([text.replace('"', "\"\""), text.replace('\'', "''")]);
         let mut spellings = Vec::from_iter(spellings);
         spellings.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
-        let chars = [text, &escaped(text)[3]].map(|text| text.chars().collect::<Vec<_>>());
+        let chars = [text, &squeeze(text), &escaped(text)[3]].map(|text| text.chars().collect::<Vec<_>>());
         let pieces = chars.iter().flat_map(|chars| chars.windows(PIECE_CHARS));
         // Indentation is no piece of anything.
         let pieces = pieces.filter(|piece| piece.iter().filter(|c| c.is_alphanumeric()).count() * 2 > PIECE_CHARS);
@@ -82,6 +85,14 @@ impl Secret {
 
     pub(super) fn number(&self) -> Option<serde_json::Number> {
         self.text.parse().ok()
+    }
+
+    /// `text` with [`ERASED`] in the place of its end, if that is the start of this one: a limit cut it there.
+    pub(super) fn erase_start(&self, text: &str) -> String {
+        let (whole, cut) = ([&self.text, &squeeze(&self.text)], text.trim_end_matches('…'));
+        let starts = cut.char_indices().rev().take(self.text.len()).skip(PIECE_CHARS - 1).map(|(at, _)| at);
+        let start = starts.filter(|at| whole.iter().any(|whole| whole.starts_with(&cut[*at..]))).min();
+        start.map_or(text.into(), |at| format!("{}{ERASED}", &cut[..at]))
     }
 
     /// `text` with [`ERASED`] in the place of each run of its pieces.

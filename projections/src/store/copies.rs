@@ -35,6 +35,10 @@ fn occupied(to: &Path) -> impl FnOnce(relive_log::Error) -> Error {
             format!("{} holds a history that this store does not, up to seq {}", to.display(), head.seq),
             "nothing was changed. Name another folder",
         ),
+        relive_log::Error::DamagedCopy(damage) => Error::conflict(
+            format!("{} holds a damaged store, which may have events of its own: {damage}", to.display()),
+            "nothing was changed. Name another folder, or move that one aside",
+        ),
         error => error.into(),
     }
 }
