@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::append::together;
 use crate::client::{Server, relive};
-use crate::measure::{Target, compare, repeated};
+use crate::measure::{Target, compare, duration, repeated, report};
 use crate::workload;
 
 /// One connection that is kept open.
@@ -58,11 +58,27 @@ pub(crate) fn writes(addresses: &[&str], clients: usize, count: usize) -> Result
     })
 }
 
+/// For how long the machine's cores have been busy, together. Linux counts it in hundredths of a second.
+fn processor_seconds() -> Result<f64> {
+    let stat = std::fs::read_to_string("/proc/stat")?;
+    let ticks: Vec<f64> = stat.split_whitespace().skip(1).take(8).map(str::parse).collect::<Result<_, _>>()?;
+    let (idle, waiting) = (ticks[3], ticks[4]);
+    Ok((ticks.iter().sum::<f64>() - idle - waiting) / 100.0)
+}
+
 pub(crate) fn run() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let (_server, address) = serve(&folder.path().join("store"))?;
     let (many, one) = (|| writes(&[&address], 64, 6400), || writes(&[&address], 1, 1000));
     compare("A write over HTTP, 64 clients", Target::Speed(5.0), many, ("one client", one))?;
+    let cores = std::thread::available_parallelism()?.get() as f64;
+    let loaded = |_| {
+        let (before, seconds) = (processor_seconds()?, many()?);
+        Ok((seconds, (processor_seconds()? - before) / 6400.0 / cores))
+    };
+    let (rounds, limit) =
+        ((0..9).map(loaded).collect::<Result<Vec<_>>>()?, "its processor time, shared among the cores");
+    report("A write over HTTP, 64 clients", Target::None, limit, &rounds, duration);
     let idle = || {
         together(64, 6400, |_| {
             let mut connection = Connection::new(&address);
