@@ -5,9 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
+use relive_mcp::http::Query;
 use relive_mcp::remote::{Connection, Remote};
 use relive_mcp::{Host, Place, Target, fresh_run, os_user};
-use relive_projections::{Author, Channel, Error, Micros, Principal, Result, RunId, Seq, Store, View, When};
+use relive_projections::{Author, Channel, Error, Key, Micros, Principal, Result, RunId, Seq, Store, View, When};
+
+use crate::output::{shell_word, time};
 
 /// The flags that say where the store is.
 #[derive(Args, Default)]
@@ -42,21 +45,24 @@ pub(crate) struct Context {
     host: OnceCell<Arc<Host>>,
     /// Whether a server is running the command for a caller.
     pub(crate) is_served: bool,
+    /// The URL by which that caller knows it, and where that was named.
+    pub(crate) via: Option<(String, String)>,
     /// Where such a command takes up following the log, and then where it left off.
     resumption: Cell<Option<Seq>>,
 }
 
 impl Context {
     pub(crate) fn new(given: Placing) -> Self {
-        Self { given, host: OnceCell::new(), is_served: false, resumption: Cell::new(None) }
+        Self { given, host: OnceCell::new(), is_served: false, via: None, resumption: Cell::new(None) }
     }
 
-    pub(crate) fn serving(host: &Arc<Host>, next: Option<u64>) -> Self {
+    pub(crate) fn serving(host: &Arc<Host>, query: &Query) -> Self {
         Self {
             given: Placing::default(),
             host: host.clone().into(),
             is_served: true,
-            resumption: Cell::new(next.map(Seq)),
+            via: query.via.clone(),
+            resumption: Cell::new(query.next.map(Seq)),
         }
     }
 
@@ -90,6 +96,14 @@ impl Context {
     pub(crate) fn existing_target(&self) -> Result<Target> {
         let target = self.target()?;
         target.host().map(|_| self.store()).transpose().map(|_| target)
+    }
+
+    /// The flags that a command which is printed for pasting needs, to reach the same store. Each has a space before it.
+    pub(crate) fn flags(&self) -> String {
+        let Placing { store, project, url, .. } = &self.given;
+        let [store, project] = [store, project].map(|path| path.as_ref().map(|path| path.display().to_string()));
+        let given = [("store", store), ("project", project), ("url", url.clone())].into_iter();
+        given.filter_map(|(flag, value)| Some(format!(" --{flag} {}", shell_word(&value?)))).collect()
     }
 
     /// The place that `--store` names, if it was given.
@@ -170,6 +184,21 @@ impl At {
         let head = store.view()?;
         self.at.as_ref().map_or(Ok(head), |when| when.resolve(&head, Micros::now()))
     }
+}
+
+/// The key that a person means by `id`. If the view is from before that thing, the error says so.
+pub(crate) fn key_at(view: &View<'_>, id: &str) -> Result<Key> {
+    view.key_of(id).map_err(|error| {
+        let made = || {
+            let head = view.store().view().ok().filter(|head| head.position() > view.position())?;
+            let seq = *head.changes(&head.key_of(id).ok()?).ok()?.first()?;
+            Some(Error::not_found(
+                format!("{error}: it did not exist yet at seq {}", view.position()),
+                format!("it was created at seq {seq} ({}), so read it at that or later", time(head.time_of(seq).ok()?)),
+            ))
+        };
+        made().unwrap_or(error)
+    })
 }
 
 #[derive(Args)]

@@ -7,7 +7,7 @@ use std::fmt::{Display, Write as _};
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
 use anstyle::{AnsiColor, Style};
-use comfy_table::{Attribute, Cell, ContentArrangement, Table, presets};
+use comfy_table::{Attribute, Cell, ColumnConstraint, ContentArrangement, Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use relive_projections::{Error, Micros, rfc3339, text};
 use serde::Serialize;
@@ -25,6 +25,8 @@ pub(crate) const NAME: Style = AnsiColor::Cyan.on_default();
 
 /// The most that a command may print for a server's caller.
 const MAX_CAPTURED_BYTES: usize = 256 << 20;
+
+const MAX_UNBROKEN_BYTES: usize = 48;
 
 thread_local! {
     /// Takes the place of standard error while this thread runs a command for a server's caller.
@@ -91,7 +93,7 @@ impl Output {
 
     /// The width of the terminal, if the output goes to one.
     pub(crate) fn columns(&self) -> Option<u16> {
-        self.terminal.then(|| Table::new().width().unwrap_or(100))
+        self.terminal.then(|| Table::new().width().filter(|width| *width > 0).unwrap_or(100))
     }
 
     pub(crate) fn has_colour(&self) -> bool {
@@ -210,11 +212,17 @@ impl Output {
         if !self.colour || self.captured.is_some() {
             table.force_no_tty();
         }
-        if let Some((_, Some(columns))) = self.captured {
+        if let Some(columns) = self.captured.as_ref().map_or_else(|| self.columns(), |(_, columns)| *columns) {
             table.set_width(columns);
             self.colour.then(|| table.enforce_styling());
         }
         table.set_header(header.map(|name| Cell::new(name).add_attribute(Attribute::Bold)));
+        // What is pasted into the next command stays on one line, if it is of an ordinary length.
+        for (at, name) in header.into_iter().enumerate() {
+            let fits = rows.iter().all(|row| row[at].len() <= MAX_UNBROKEN_BYTES);
+            let column = table.column_mut(at).filter(|_| fits && ["seq", "run", "id"].contains(&name));
+            column.map(|column| column.set_constraint(ColumnConstraint::ContentWidth));
+        }
         table.add_rows(rows.into_iter().map(|row| {
             row.map(|text| match text.as_str() {
                 "matched" | "ok" => Cell::new(text).fg(comfy_table::Color::Green),

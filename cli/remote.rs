@@ -34,6 +34,7 @@ fn arguments() -> Vec<String> {
 pub(crate) fn forward(remote: &Remote, out: &mut Output) -> Result<Exit> {
     let mut query = Query::default();
     (query.args, query.columns, query.colour) = (arguments(), out.columns(), out.has_colour());
+    query.via = Some((remote.connection().url.clone(), remote.connection().source.to_string()));
     loop {
         let answer = remote.query(&query)?;
         out.relay(&answer.stdout, &answer.stderr);
@@ -47,7 +48,7 @@ pub(crate) fn forward(remote: &Remote, out: &mut Output) -> Result<Exit> {
 
 /// Runs a caller's command on this server's store, if it is one that reads the store and nothing else.
 pub(crate) fn answer(host: &Arc<Host>, query: Query) -> Answer {
-    let (context, mut answer) = (Context::serving(host, query.next), Answer::default());
+    let (context, mut answer) = (Context::serving(host, &query), Answer::default());
     let parsed = Cli::try_parse_from(["relive".into()].into_iter().chain(query.args));
     let json = parsed.as_ref().is_ok_and(|cli| cli.json);
     let run = |out: &mut Output| match parsed {

@@ -16,7 +16,7 @@ use crate::{Context, Exit, Output};
 /// Have a language model research the imported interactions, and list its evidence
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  relive ask --file chat.csv --provider ollama --base-url http://localhost:11434/v1 --model qwen3 \"Who fired the kiln?\""
+    after_help = "Example:\n  relive ask --file chat.csv --provider ollama --base-url http://localhost:11434/v1 \\\n    --model qwen3 \"Who fired the kiln?\""
 )]
 pub(crate) struct Ask {
     /// The question

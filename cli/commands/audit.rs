@@ -7,7 +7,7 @@ use relive_projections::audit::{self, Count, Grouping, Op, Query, Record};
 use relive_projections::{Channel, Error, Micros, Result, When, runs};
 
 use crate::context::{At, parse_when};
-use crate::output::to_second;
+use crate::output::{to_second, warn};
 use crate::{Context, Exit, Output};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
@@ -91,20 +91,12 @@ impl Audit {
             seqs.drain(..limit.take().map_or(0, |limit| seqs.len().saturating_sub(limit)));
             if seqs.is_empty() && !self.follow {
                 // A name that matches nothing may be misspelt.
-                query
-                    .run
-                    .as_ref()
-                    .map(|run| runs::run(&view, run))
-                    .transpose()
-                    .map(drop)
-                    .unwrap_or_else(|error| suggest(&error));
-                query
-                    .subject
-                    .as_ref()
-                    .map(|id| view.key_of(id))
-                    .transpose()
-                    .map(drop)
-                    .unwrap_or_else(|error| suggest(&error));
+                let faults = [
+                    query.run.as_ref().and_then(|run| runs::run(&view, run).err()),
+                    query.subject.as_ref().and_then(|id| view.key_of(id).err()),
+                    query.agent.as_ref().and_then(|agent| audit::check_agent(&view, agent).err()),
+                ];
+                faults.into_iter().flatten().for_each(|error| warn(format!("{error}; {}", error.hint())));
             }
             let records = seqs.iter().map(|seq| Record::load(&view, *seq));
             if let Some(grouping) = self.count_by {
@@ -142,10 +134,6 @@ impl Audit {
             std::thread::sleep(FOLLOW_INTERVAL);
         }
     }
-}
-
-fn suggest(error: &Error) {
-    crate::output::warn(format!("{error}; {}", error.hint()));
 }
 
 fn counts(out: &mut Output, grouping: Grouping, counts: &[Count], as_csv: bool) {

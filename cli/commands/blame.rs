@@ -6,7 +6,7 @@ use relive_projections::Result;
 use relive_projections::graph::as_text;
 use relive_projections::history::{self, Blamed};
 
-use crate::context::At;
+use crate::context::{At, key_at};
 use crate::output::{DIM, NAME, NOTE, PLAIN};
 use crate::{Context, Exit, Output, changes};
 
@@ -25,7 +25,7 @@ impl Blame {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
         let store = context.store()?;
         let view = self.at.view(&store)?;
-        let blame = history::blame(&view, &view.key_of(&self.id)?)?;
+        let blame = history::blame(&view, &key_at(&view, &self.id)?)?;
         if out.as_json(&blame) {
             return Ok(Exit::Fine);
         }

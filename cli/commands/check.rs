@@ -15,7 +15,7 @@ use crate::{Context, Exit, Output};
 /// Run every analysis, and exit with 1 if any finds an error
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  relive check\n  relive check --json --at yesterday\n\n\
-    Errors: a file that cannot be read, a bad property or relation, a cardinality violation, and a rule that is broken\n\
+    Errors: a file that cannot be read, a bad property or relation, a cardinality violation, and a rule that is broken \
     or has `severity: error`. Orphans are warnings. In a project with no store, the files are checked and none is made.")]
 pub(crate) struct Check {
     #[command(flatten)]
@@ -48,9 +48,11 @@ impl Check {
             );
         }
         let view = self.at.view(&store)?;
-        if let Some(model) = schema::metamodel(&view)? {
-            findings.add_against(&view, &model)?;
+        let model = schema::metamodel(&view)?;
+        for (edge, flaw) in analysis::stray_edges(&view, model.as_deref())? {
+            findings.add(Severity::Error, "relations", edge, flaw.detail);
         }
+        model.map_or(Ok(()), |model| findings.add_against(&view, &model))?;
         for orphan in analysis::orphans(&view, None)? {
             findings.add(Severity::Warning, "orphans", orphan.id, "has no relation");
         }
@@ -82,9 +84,6 @@ impl Findings {
             of_entities.chain(flawed.relations.into_iter().map(|(edge, flaws)| (edge.to_string(), flaws)))
         {
             flaws.iter().for_each(|flaw| self.add(Severity::Error, "properties", &subject, &flaw.detail));
-        }
-        for (edge, flaw) in analysis::stray_edges(view, model)? {
-            self.add(Severity::Error, "relations", edge, flaw.detail);
         }
         for breach in analysis::cardinality(view, model)? {
             self.add(Severity::Error, "cardinality", breach.entity_id, breach.message);

@@ -37,6 +37,12 @@ impl Connect {
         let ((user, read_only), url) = (remote.identity()?, &remote.connection().url);
         let file = remote.connection().save()?.display().to_string();
         mention_environment(context);
+        if let Some(place) = context.place().ok().filter(|place| place.exists()) {
+            warn(format!(
+                "commands now pass over the store in {}. A client that was set up with --store still uses that; take the flag out",
+                place.folder.display()
+            ));
+        }
         if !out.as_json(&json!({"ok": true, "url": url, "user": user, "read_only": read_only, "file": file})) {
             out.line(format!(
                 "Connected to {url} as {user}{}. Saved in {file}.",

@@ -16,6 +16,7 @@ use crate::{Context, Exit, Output};
 
 /// Remove a thing, a run or a text from the whole history, for good. The log still verifies
 #[derive(clap::Args)]
+#[command(override_usage = "relive erase [OPTIONS] <ID|--match-file <FILE>>")]
 #[command(
     after_help = "Examples:\n  relive erase note:7 --dry-run\n  relive erase conversation:3\n  relive erase --match-file leaked-key.txt\n\nIt exits with 1 if a copy remains in the store or its project."
 )]
@@ -60,7 +61,7 @@ fn secret(path: &Path) -> Result<Secret> {
     let (text, warning) =
         decode(&bytes).map_err(|fault| Error::invalid(format!("{}: {fault}", path.display()), "save it as UTF-8"))?;
     warning.into_iter().for_each(warn);
-    Secret::new(text.trim_end_matches(['\r', '\n']))
+    Secret::new(text.trim())
 }
 
 impl Erase {
@@ -76,6 +77,10 @@ impl Erase {
                 "pass --kind thing or --kind run",
             )),
             (Some(Kind::Run), _, run) | (None, Err(_), run @ Ok(_)) => run,
+            (_, Err(error @ Error::NotFound(_)), _) => Err(Error::not_found(
+                error.to_string(),
+                format!("{}. To erase a text wherever it occurs, put it in a file and pass --match-file", error.hint()),
+            )),
             (_, thing, _) => thing,
         }
     }
@@ -85,12 +90,15 @@ impl Erase {
         let target = self.target(&store.view()?)?;
         let mut plan = Forgetting::plan(&store.view()?, &target)?;
         let what = match &target {
-            Target::Thing(key) => {
-                format!("{} {key}, with what is part of it and the text of the steps that served it", key.subject())
-            }
+            Target::Thing(key) => format!("{key}, with what is part of it and the text of the steps that served it"),
             Target::Run(run) => format!("what run {run} asked and was told, and not what it wrote"),
             _ => "the text".into(),
         };
+        if let Target::Text(secret) = &target
+            && secret.has_lines()
+        {
+            warn("the lines of the file are one text, and a line that occurs alone stays; give each text its own file");
+        }
         let (mut json, mut left) = (json!({"dry_run": self.dry_run}), Vec::new());
         let log = if self.dry_run {
             plan.estimate(progress("estimating"))?

@@ -2,7 +2,7 @@
 
 use relive_projections::{Result, history};
 
-use crate::context::At;
+use crate::context::{At, key_at};
 use crate::output::{DIM, NOTE, PLAIN};
 use crate::{Context, Exit, Output, changes};
 
@@ -25,7 +25,7 @@ impl History {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
         let store = context.store()?;
         let view = self.at.view(&store)?;
-        let versions = history::versions(&view, &view.key_of(&self.id)?)?;
+        let versions = history::versions(&view, &key_at(&view, &self.id)?)?;
         let versions: Vec<_> = versions.into_iter().rev().take(self.limit.unwrap_or(usize::MAX)).collect();
         if out.as_json(&versions) {
             return Ok(Exit::Fine);

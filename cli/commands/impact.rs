@@ -4,7 +4,7 @@ use relive_projections::history::{self, Exposure};
 use relive_projections::text::count;
 use relive_projections::{Micros, Result, Seq, When};
 
-use crate::context::{At, parse_when};
+use crate::context::{At, key_at, parse_when};
 use crate::output::{BOLD, DIM, NAME, NOTE, PLAIN, brief};
 use crate::{Context, Exit, Output, changes};
 
@@ -39,13 +39,21 @@ impl Impact {
         let view = self.at.view(&store)?;
         let since = self.since.map_or(Ok(Seq(0)), |since| since.first_seq(&view, Micros::now()))?;
         let [depth, limit] = [self.depth, self.limit].map(|most| most.filter(|most| *most > 0).unwrap_or(usize::MAX));
-        let impact = history::impact(&view, &view.key_of(&self.id)?, since, depth, limit)?;
+        let impact = history::impact(&view, &key_at(&view, &self.id)?, since, depth, limit)?;
         if !out.as_json(&impact) {
             let runs: std::collections::HashSet<_> = impact.runs.iter().map(|it| &it.by.run).collect();
             out.styled(&[(BOLD, &impact.id), (PLAIN, &format!(": {} exposed", count(runs.len(), "run")))]);
             tree(out, &impact.runs);
             impact.goes_deeper.then(|| out.styled(&[(DIM, &"It goes on beyond this depth.")]));
             impact.has_more.then(|| out.styled(&[(DIM, &"There are more: raise --limit.")]));
+            if let Some(horizon) = impact.horizon {
+                out.styled(&[(
+                    NOTE,
+                    &format!(
+                        "Runs that finished before the horizon, seq {horizon}, are gone, and may have been exposed too."
+                    ),
+                )]);
+            }
         }
         Ok(Exit::Fine)
     }

@@ -1,10 +1,11 @@
 //! `relive init`
 
+use relive_mcp::remote::Connection;
 use relive_mcp::{Host, Place};
 use relive_projections::Result;
 use serde_json::json;
 
-use crate::output::{BOLD, shell_word};
+use crate::output::{BOLD, shell_word, warn};
 use crate::{Context, Exit, Output, skills};
 
 /// Make a store in this folder, and print the set-up for the common MCP clients
@@ -22,6 +23,11 @@ impl Init {
         let (folder, created) = (place.folder.display().to_string(), !place.exists());
         Host::new(place).store_or_create()?.view()?;
         let skills = if self.skills { skills::install(".".as_ref())? } else { Vec::new() };
+        if let Ok(Some(Connection { url, source, .. })) = context.connection() {
+            warn(format!(
+                "a client that is set up as below uses this store, and commands go to {url} ({source}) unless given --store"
+            ));
+        }
 
         // Clients start a server from any folder, so the set-up names the store in full.
         let server = json!({"command": "relive", "args": ["mcp", "--store", folder]});

@@ -87,6 +87,9 @@ impl Mcp {
         };
         let caller = self.offer.caller(context, self.identity.author(Channel::Mcp, "mcp")?)?;
         complain(NAME, "relive", format!("serving {store} as run {}", caller.author.run));
+        if target.host().is_some_and(|host| !host.place().exists() && !host.is_mirrored()) {
+            complain(NAME, "relive", "there is no store there yet, so it starts empty");
+        }
         if io::stdin().is_terminal() {
             complain(NAME, "relive", "waiting for an MCP client; to call a tool by hand, use `relive call`");
         }

@@ -3,11 +3,13 @@
 use std::io::{self, IsTerminal};
 
 use relive_mcp::replay::{self, Replayed, Verdict};
+use relive_projections::runs::Effect;
+use relive_projections::text::count;
 use relive_projections::{Result, runs};
 
 use super::runs::{asked, got, kind, run_json, step_json};
 use crate::context::At;
-use crate::output::{BAD, BOLD, DIM, GOOD, PLAIN, brief, progress};
+use crate::output::{BAD, BOLD, DIM, GOOD, PLAIN, brief, progress, warn};
 use crate::{Context, Exit, Output};
 
 /// Compute each read of a run again, and compare it with what was served. Writes nothing
@@ -54,6 +56,14 @@ impl Replay {
         }?;
         let total = |verdict| steps.iter().filter(|step| step.verdict == verdict).count();
         let exit = Exit::fine_if(total(Verdict::Diverged) == 0);
+        let unchecked =
+            steps.iter().filter(|it| it.verdict == Verdict::Recorded && it.step.effect == Effect::Read).count();
+        if unchecked > 0 {
+            warn(format!(
+                "{} could not be computed again. A search by meaning needs the embedding model that it used; see `relive doctor`",
+                count(unchecked, "read")
+            ));
+        }
         if out.json {
             let mut json = run_json(&whole);
             json["ok"] = (exit == Exit::Fine).into();

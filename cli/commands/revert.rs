@@ -57,13 +57,13 @@ impl Revert {
         };
         reply.notice.iter().flat_map(|notice| notice.lines()).for_each(warn);
         if !out.as_json(&result) {
-            print(out, &result);
+            print(out, &result, &context.flags());
         }
         Ok(Exit::fine_if(result["ok"] == true))
     }
 }
 
-fn print(out: &mut Output, result: &Value) {
+fn print(out: &mut Output, result: &Value, flags: &str) {
     let (items, text) = (
         |value: &Value| value.as_array().cloned().unwrap_or_default(),
         |value: &Value| value.as_str().unwrap_or_default().to_owned(),
@@ -92,7 +92,7 @@ fn print(out: &mut Output, result: &Value) {
     match (result["run"].as_str(), result["ok"] == true) {
         (Some(run), _) => out.styled(&[
             (GOOD, &format!("Reverted {totals}.")),
-            (DIM, &format!(" Undo that with `relive revert --run {}`", shell_word(run))),
+            (DIM, &format!(" Undo that with `relive revert --run {}{flags}`", shell_word(run))),
         ]),
         (None, false) => {
             out.line("Nothing was written. Undo the rest with --skip-conflicts, or revert the conflicting runs first.")

@@ -10,10 +10,10 @@ use crate::context::At;
 use crate::output::brief;
 use crate::{Context, Exit, Output};
 
-/// Search everything, best first
+/// Search everything by its words, best first
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  relive search token expiry\n  relive search --kind entity --at yesterday 'deploy*'\n  relive search -- --force"
+    after_help = "Examples:\n  relive search token expiry\n  relive search --kind entity --at yesterday 'deploy*'\n  relive search -- --force\n\nThe tool search_knowledge also searches notes by meaning."
 )]
 pub(crate) struct Search {
     /// Words in any language. One typo is forgiven, and * and ? are wildcards

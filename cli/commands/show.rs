@@ -4,7 +4,7 @@ use relive_projections::graph::{self, Properties};
 use relive_projections::{Result, Thing, notes, rfc3339};
 use serde_json::json;
 
-use crate::context::At;
+use crate::context::{At, key_at};
 use crate::output::{BOLD, DIM, NAME, PLAIN, time};
 use crate::{Context, Exit, Output};
 
@@ -23,7 +23,7 @@ impl Show {
     pub(crate) fn run(self, context: &Context, out: &mut Output) -> Result<Exit> {
         let store = context.store_or_project()?;
         let view = self.at.view(&store)?;
-        let found = view.find(&self.id)?;
+        let found = key_at(&view, &self.id).and_then(|_| view.find(&self.id))?;
         let (key, author, written) = (found.thing.key(), view.author_of(found.seq)?, view.time_of(found.seq)?);
         if out.json {
             let mut json = relive_mcp::describe(&view, &found)?;

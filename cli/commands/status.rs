@@ -24,8 +24,10 @@ impl Status {
         let ((entities, relations), runs, digest) = (graph::count(&view)?, runs::count(&view)?, view.state_digest()?);
         let notes = view.live(Subject::Note)?.len();
         let (folder, unfinished) = (place.folder.display().to_string(), store.log().unfinished_bytes()?);
+        let (server, reason) = context.via.clone().unzip();
+        let reason = reason.unwrap_or_else(|| place.reason.to_string());
         let json = json!({
-            "store": folder, "reason": place.reason.to_string(), "exists": place.exists(), "mirrored": host.is_mirrored(), "node": store.log().node().is_some(), "seq": view.position(), "horizon": view.horizon(),
+            "server": server, "store": folder, "reason": reason, "exists": place.exists(), "mirrored": host.is_mirrored(), "node": store.log().node().is_some(), "seq": view.position(), "horizon": view.horizon(),
             "entities": entities, "relations": relations, "notes": notes, "runs": runs,
             "bytes": usage.bytes, "reserved_bytes": usage.reserved_bytes, "unfinished_bytes": unfinished,
             "segments": usage.segments, "packed_segments": usage.packed_segments, "state_digest": digest,
@@ -38,7 +40,8 @@ impl Status {
         if out.as_json(&json) {
             return Ok(Exit::Fine);
         }
-        let mut fields = vec![("store", folder), ("why", place.reason.to_string())];
+        let mut fields = Vec::from_iter(server.map(|url| ("server", url)));
+        fields.extend([("store", folder), ("why", reason)]);
         if place.exists() {
             fields.extend([
                 ("seq", view.position().to_string()),

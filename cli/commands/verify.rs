@@ -56,6 +56,11 @@ impl Verify {
                     count(problems.len(), "problem")
                 )),
             }
+            if !report.damage.is_empty() {
+                out.line(
+                    "The check of a segment ends at its first damage. `relive salvage DIR` names every lost event.",
+                );
+            }
         }
         Ok(Exit::fine_if(report.is_ok()))
     }

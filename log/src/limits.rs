@@ -44,6 +44,9 @@ pub(crate) const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 pub(crate) const SYNC_WAIT: Duration = Duration::from_millis(20);
 pub(crate) const SYNC_POLL: Duration = Duration::from_micros(20);
 
+/// A process that has written this many events in a row syncs without asking the others.
+pub(crate) const ALONE_EVENTS: u64 = 256;
+
 /// A removal goes over what was written meanwhile until no more than this is left, or for this many rounds. It holds the
 /// write lock for the rest.
 pub(crate) const LOCKED_EVENTS: u64 = 1000;

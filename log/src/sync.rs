@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use crate::control::Number;
 use crate::disk::{File, Held, Lock};
-use crate::limits::{SYNC_POLL, SYNC_WAIT};
+use crate::limits::{ALONE_EVENTS, SYNC_POLL, SYNC_WAIT};
 use crate::{Error, Log, Result, Seq};
 
 /// The active segment's file, open for writing.
@@ -44,6 +44,23 @@ pub(crate) struct Syncer {
     /// Whether a thread is syncing now.
     busy: Mutex<bool>,
     done: Condvar,
+    /// The ends of the last commit that this process wrote, and of the last by another that it wrote behind.
+    own: AtomicU64,
+    foreign: AtomicU64,
+}
+
+impl Syncer {
+    /// Notes a commit of this process. The caller holds the write lock.
+    pub(crate) fn note_commit(&self, before: Seq, end: Seq) {
+        if self.own.swap(end.0, Ordering::Relaxed) != before.0 {
+            self.foreign.store(before.0, Ordering::Relaxed);
+        }
+    }
+
+    /// Whether this process has written `seq` and a good many events before it, so that no other is likely to want a sync.
+    fn is_alone(&self, seq: Seq) -> bool {
+        (self.foreign.load(Ordering::Relaxed) + ALONE_EVENTS..=self.own.load(Ordering::Relaxed)).contains(&seq.0)
+    }
 }
 
 /// The turn to sync. Dropping it wakes the threads that waited.
@@ -87,7 +104,7 @@ impl Log {
 
     /// Waits for the turn to sync. `None` if another thread's sync covered `seq` meanwhile.
     fn lead(&self, seq: Seq) -> Option<Leader<'_>> {
-        let Syncer { synced, busy, done } = &self.syncer;
+        let Syncer { synced, busy, done, .. } = &self.syncer;
         let covered = || synced.load(Ordering::Acquire) >= seq.0;
         let busy = busy.lock().unwrap_or_else(PoisonError::into_inner);
         let mut busy = done.wait_while(busy, |busy| *busy && !covered()).unwrap_or_else(PoisonError::into_inner);
@@ -102,7 +119,7 @@ impl Log {
     /// the others only briefly: they then sync for themselves.
     fn lead_processes(&self, seq: Seq) -> Option<Held<'_>> {
         let started = Instant::now();
-        while self.synced() < seq {
+        while self.synced() < seq && !self.syncer.is_alone(seq) {
             match self.disk.try_hold(Lock::Sync) {
                 Ok(None) if started.elapsed() < SYNC_WAIT.min(self.options.lock_timeout) => thread::sleep(SYNC_POLL),
                 held => return held.ok().flatten(),

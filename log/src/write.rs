@@ -112,6 +112,7 @@ impl Writer<'_> {
         match written {
             Ok(()) => {
                 self.log.tip.lock().advance(end, segment::Stop::Blank);
+                self.log.syncer.note_commit(self.head.seq, head.seq);
                 self.head = head;
                 Ok(head)
             }

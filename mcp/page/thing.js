@@ -36,7 +36,7 @@ function versions(entries, most) {
   return [entries.slice(0, most).map(version), entries.length > most && h("p.pager", h("a.action", { href: changed({ versions: 4 * most }) }, "Older"))];
 }
 
-function impact({ runs, goes_deeper, has_more }, depth) {
+function impact({ runs, goes_deeper, has_more, horizon }, depth) {
   const below = (parent) => {
     const items = runs.map((it, at) => it.parent === parent && item(it, at)).filter(Boolean);
     return items.length > 0 && h("ul.tree", items);
@@ -51,6 +51,7 @@ function impact({ runs, goes_deeper, has_more }, depth) {
   return [
     below(undefined) || empty("No run had been served it by here."),
     has_more && h("p.more", `These are the nearest ${EXPOSURES}. The impact command lists all.`),
+    horizon && h("p.more", `Runs that finished before the horizon, seq ${horizon}, are gone, and may have been exposed too.`),
     goes_deeper && h("p.pager", h("a.action", { href: changed({ depth: depth + 1 }) }, "Follow it further")),
   ];
 }

@@ -67,6 +67,7 @@ pub fn examine(target: &Target, server: Command, progress: impl FnMut(u64, u64))
             vec![("server", remote.identity().map(known).map_err(failed))]
         }
     };
+    checks.extend(target.host().filter(|host| host.is_mirrored()).map(|host| ("metamodel", metamodel(host))));
     checks.push(("handshake", handshake(server)));
     let finding = |(check, found): (_, Found)| match found {
         Ok(message) => Finding { check, status: Status::Ok, message, hint: None },
@@ -178,6 +179,13 @@ fn model(host: &Host) -> Found {
     }
 }
 
+fn metamodel(host: &Host) -> Found {
+    let (model, _) = crate::project::metamodel(host.project_folder()).map_err(|broken| {
+        (Status::Error, format!("{}: {}", broken.file, broken.fault), "mend it, and run `relive check`".into())
+    })?;
+    Ok(format!("it loads, with {}", count(model.entities.len(), "entity type")))
+}
+
 fn handshake(mut server: Command) -> Found {
     let broken = |cause: String| (Status::Error, cause, "run `relive mcp` by hand, and read what it says".to_owned());
     let server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -201,7 +209,7 @@ fn handshake(mut server: Command) -> Found {
     let (tools, took) = (answer.recv_timeout(5 * DOCTOR_PATIENCE).ok().flatten(), started.elapsed());
     child.kill().and_then(|()| child.wait()).ok();
     let tools = tools.ok_or_else(|| broken("a new server did not list its tools".into()))?;
-    Ok(format!("a new server listed {} in {took:.0?}", count(tools, "tool")))
+    Ok(format!("a new, read-only server listed {} in {took:.0?}", count(tools, "tool")))
 }
 
 #[cfg(test)]

@@ -49,8 +49,11 @@ impl fmt::Display for Reason {
 
 impl Place {
     /// The store in `folder`. A leading `~` is the home folder, since MCP clients start servers without a shell.
+    /// A project's folder that has a store in it, and is none itself, means that store.
     pub fn at(folder: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self { folder: absolute(folder.as_ref())?, reason: Reason::Given })
+        let folder = absolute(folder.as_ref())?;
+        let is_project = Store::is_in(&folder.join(STORE)) && !Store::is_in(&folder);
+        Ok(Self { folder: if is_project { folder.join(STORE) } else { folder }, reason: Reason::Given })
     }
 
     /// The store of the project in `folder`.

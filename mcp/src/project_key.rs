@@ -23,9 +23,22 @@ fn path_key(kind: &str, path: &Path) -> String {
 /// The key of the repository that either folder is in, or else of the folder. With `probes` off, no file is looked at.
 pub(crate) fn derive(project_dir: Option<&str>, cwd: Option<&str>, probes: bool) -> Option<String> {
     let absolute = |path: &str| crate::place::absolute(path.as_ref()).ok().filter(|_| probes);
-    let of_repository =
-        [project_dir, cwd].into_iter().flatten().filter_map(absolute).find_map(|folder| repository_key(&folder, 0));
+    let of_repository = probes.then(|| repository(project_dir, cwd)).flatten().map(|git| repository_key(&git, 0));
     of_repository.or_else(|| cwd.or(project_dir).map(|path| path_key("cwd", &absolute(path).unwrap_or(path.into()))))
+}
+
+/// The keys that the repository had before it got a remote, and before it was one.
+pub(crate) fn former(project_dir: Option<&str>, cwd: Option<&str>) -> Vec<String> {
+    repository(project_dir, cwd).iter().flat_map(|git| ["path", "cwd"].map(|kind| path_key(kind, top(git)))).collect()
+}
+
+fn repository(project_dir: Option<&str>, cwd: Option<&str>) -> Option<PathBuf> {
+    [project_dir, cwd].into_iter().flatten().find_map(|path| git_folder(&crate::place::absolute(path.as_ref()).ok()?))
+}
+
+/// The main worktree, or a bare repository itself.
+fn top(git: &Path) -> &Path {
+    git.parent().filter(|_| git.ends_with(".git")).unwrap_or(git)
 }
 
 /// Gives the `task` of a call that leaves this machine the key that its folders have here.
@@ -40,16 +53,15 @@ pub(crate) fn fill(arguments: &mut Value) {
     }
 }
 
-fn repository_key(folder: &Path, hops: usize) -> Option<String> {
-    let git = git_folder(&folder.canonicalize().ok()?)?;
-    let top = if git.ends_with(".git") { git.parent()? } else { &git };
+fn repository_key(git: &Path, hops: usize) -> String {
     let remote = remote(&fs::read_to_string(git.join("config")).unwrap_or_default());
     let of_remote = remote.and_then(|url| match normalize(&url) {
         Some(address) => Some(key("git", &address)),
-        None if hops < MAX_HOPS => repository_key(&top.join(url.trim_start_matches("file://")), hops + 1),
+        None if hops < MAX_HOPS => git_folder(&top(git).join(url.trim_start_matches("file://")))
+            .map(|origin| repository_key(&origin, hops + 1)),
         None => None,
     });
-    Some(of_remote.unwrap_or_else(|| path_key("path", top)))
+    of_remote.unwrap_or_else(|| path_key("path", top(git)))
 }
 
 /// The folder that holds the repository's `config`, which all its worktrees share.
@@ -57,7 +69,7 @@ fn git_folder(start: &Path) -> Option<PathBuf> {
     let pointed = |file: PathBuf| {
         Some(file.parent()?.join(fs::read_to_string(&file).ok()?.trim().trim_start_matches("gitdir: ")))
     };
-    let own = start.ancestors().find_map(|folder| match folder.join(".git") {
+    let own = start.canonicalize().ok()?.ancestors().find_map(|folder| match folder.join(".git") {
         git if git.is_dir() => Some(git),
         _ if folder.join("HEAD").is_file() && folder.join("objects").is_dir() => Some(folder.into()),
         git => pointed(git),

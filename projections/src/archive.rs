@@ -9,16 +9,23 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use rayon::prelude::*;
 use relive_log::{Body, Copied, REMOVAL_KIND};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use crate::event::{Kind, Stored};
 use crate::limits::{ARCHIVE_BATCH_BYTES, MAX_ARCHIVE_LINE_BYTES};
 use crate::{Error, Head, Options, Result, Seq, Store, rfc3339};
 
+fn payload(copy: &Copied<'_>) -> Option<Value> {
+    Stored::new(copy.event()).and_then(|it| it.decode()).ok()
+}
+
 fn line(copy: &Copied<'_>, head: Head) -> Value {
-    let event = copy.event();
-    let (header, payload) = (event.header, Stored::new(event).and_then(|it| it.decode::<Value>()).ok());
+    let (event, payload) = (copy.event(), payload(copy));
+    let header = event.header;
     let kind = match Kind::from_repr(header.kind) {
         Some(kind) => kind.to_string(),
         None if header.kind == REMOVAL_KIND => "removal".into(),
@@ -66,20 +73,62 @@ pub fn export(store: &Store, last: Seq, mut write: impl FnMut(&Value) -> Control
     }
 }
 
-/// Reads the lines of the file at `path`, with their numbers.
-fn lines(path: &Path) -> Result<impl Iterator<Item = (usize, Result<Value, String>)>> {
+/// What an import takes from a line. `P` is its payload, or nothing where that has been checked before.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Line<P> {
+    store: String,
+    head: String,
+    link: String,
+    payload: P,
+    #[serde(deserialize_with = "base64")]
+    record: Vec<u8>,
+}
+
+fn base64<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> {
+    Ok(BASE64_STANDARD.decode(String::deserialize(from)?).unwrap_or_default())
+}
+
+/// Reads a line, and checks all that needs no other.
+type Parse = fn(&[u8]) -> Result<Line<IgnoredAny>, String>;
+
+fn parse<P: Default + DeserializeOwned>(text: &[u8]) -> Result<Line<P>, String> {
+    serde_json::from_slice(text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text))
+        .map_err(|cause| format!("it is not JSON of the exported form ({cause})"))
+}
+
+fn parse_and_compare(text: &[u8]) -> Result<Line<IgnoredAny>, String> {
+    let Line { store, head, link, payload: given, record } = parse::<Value>(text)?;
+    match Copied::parse(&record).and_then(|copy| payload(&copy)) {
+        Some(own) if !own.is_null() && own != given => Err(changed("payload")),
+        _ => Ok(Line { store, head, link, payload: IgnoredAny, record }),
+    }
+}
+
+fn changed(key: &str) -> String {
+    format!("its `{key}` is not that of its `record`, so one of them was changed")
+}
+
+/// The lines of the file at `path`, with their numbers. They are parsed a batch at a time, on every core.
+fn lines(path: &Path, parse: Parse) -> Result<impl Iterator<Item = (usize, Result<Line<IgnoredAny>, String>)>> {
     let mut reader = BufReader::new(File::open(path).map_err(Error::io("read", path))?);
     let texts = std::iter::from_fn(move || {
         let mut text = Vec::new();
         let read = (&mut reader).take(MAX_ARCHIVE_LINE_BYTES).read_until(b'\n', &mut text);
         read.map(|bytes| (bytes > 0).then_some(text)).map_err(|cause| cause.to_string()).transpose()
     });
-    let parse = |text: Vec<u8>| {
-        serde_json::from_slice(text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&text))
-            .map_err(|it| format!("it is not JSON ({it})"))
-    };
-    let filled = (1..).zip(texts).filter(|(_, text)| !text.as_ref().is_ok_and(|text| text.trim_ascii().is_empty()));
-    Ok(filled.map(move |(number, text)| (number, text.and_then(parse))))
+    let mut filled = (1..).zip(texts).filter(|(_, text)| !text.as_ref().is_ok_and(|text| text.trim_ascii().is_empty()));
+    let batches = std::iter::from_fn(move || {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while let Some((number, text)) = (bytes < ARCHIVE_BATCH_BYTES).then(|| filled.next()).flatten() {
+            bytes += text.as_ref().map_or(ARCHIVE_BATCH_BYTES, Vec::len);
+            batch.push((number, text));
+        }
+        let parsed =
+            batch.par_iter().map(|(number, text)| (*number, text.as_deref().map_err(String::clone).and_then(parse)));
+        (!batch.is_empty()).then(|| parsed.collect::<Vec<_>>())
+    });
+    Ok(batches.flatten())
 }
 
 /// Whether the file at `path` starts as a line of [`export`] does, in any encoding.
@@ -91,29 +140,27 @@ pub fn is_archive(path: &Path) -> bool {
 }
 
 /// Checks each line, and gives `visit` the store's id, the record and the head after it.
-fn walk(path: &Path, mut visit: impl FnMut([u8; 16], Vec<u8>, Head) -> Result<()>) -> Result<()> {
+fn walk(path: &Path, parse: Parse, mut visit: impl FnMut([u8; 16], Vec<u8>, Head) -> Result<()>) -> Result<()> {
     let wrong = |place: String, cause: &str| {
         let hint = "nothing was imported. Run `relive export --events` again, and keep its output as it is, in UTF-8";
         Error::invalid(format!("{}{place}: {cause}", path.display()), hint)
     };
     let mut chain = None;
-    for (number, given) in lines(path)? {
+    for (number, given) in lines(path, parse)? {
         let wrong = |cause: &str| wrong(format!(", line {number}"), cause);
         let given = given.map_err(|cause| wrong(&cause))?;
         let start = || {
-            let id = hex::decode(given["store"].as_str()?).ok()?.try_into().ok()?;
-            Some((id, Head::origin(id), given["head"].as_str()?.parse::<Head>().ok()?))
+            let id = hex::decode(&given.store).ok()?.try_into().ok()?;
+            Some((id, Head::origin(id), given.head.parse::<Head>().ok()?))
         };
         let (id, before, end) = chain.or_else(start).ok_or_else(|| wrong("the file does not start with seq 1"))?;
-        let record = given["record"].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok()).unwrap_or_default();
-        let copy = Copied::parse(&record).ok_or_else(|| wrong("its `record` is missing or damaged"))?;
+        let copy = Copied::parse(&given.record).ok_or_else(|| wrong("its `record` is missing or damaged"))?;
         let head = copy.after(before).ok_or_else(|| wrong(&format!("seq {} should be here", before.seq.next())))?;
-        let own = line(&copy, head);
-        if let Some(key) = ["link", "payload"].into_iter().find(|key| own[key] != given[key] && !own[key].is_null()) {
-            return Err(wrong(&format!("its `{key}` is not that of its `record`, so one of them was changed")));
+        if given.link != head.link.to_string() {
+            return Err(wrong(&changed("link")));
         }
         chain = Some((id, head, end));
-        visit(id, record, head)?;
+        visit(id, given.record, head)?;
     }
     match chain.filter(|(_, head, end)| head != end) {
         Some((_, head, end)) => {
@@ -128,7 +175,7 @@ fn walk(path: &Path, mut visit: impl FnMut([u8; 16], Vec<u8>, Head) -> Result<()
 pub fn import(path: &Path, folder: &Path, progress: &mut dyn FnMut(u64, u64)) -> Result<(usize, usize)> {
     let held = Store::log_folder(folder).exists().then(|| Store::open(folder, Options::default())).transpose()?;
     let (start, mut last) = (held.as_ref().map_or(Ok(Seq(0)), |store| store.log().head().map(|it| it.seq))?, None);
-    walk(path, |id, record, head| {
+    walk(path, parse_and_compare, |id, record, head| {
         last = Some((id, head));
         let Some(log) = held.as_ref().map(Store::log).filter(|_| head.seq <= start) else { return Ok(()) };
         log.scan_copies(head.seq..=head.seq, |own| match own.bytes() == record && log.id() == id {
@@ -144,7 +191,7 @@ pub fn import(path: &Path, folder: &Path, progress: &mut dyn FnMut(u64, u64)) ->
     })?;
     let Some((id, end)) = last else { return Ok((0, 0)) };
     let (store, mut pending, mut bytes) = (Store::open_as(folder, id, Options::default())?, Vec::new(), 0);
-    walk(path, |_, record, head| {
+    walk(path, parse, |_, record, head| {
         let ends_commit = Copied::parse(&record).is_some_and(|copy| copy.event().header.last_in_commit);
         bytes += record.len();
         pending.extend((head.seq > start).then_some(record));

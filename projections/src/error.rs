@@ -79,7 +79,7 @@ impl Error {
                 "a newer relive wrote this store: upgrade to read it. Nothing was changed"
             }
             Self::Undecodable { .. } | Self::Log(Log::Damaged(_)) => {
-                "nothing was changed. `relive verify` lists all the damage; restore a backup, or keep what is readable with `relive salvage DIR`"
+                "nothing was changed. `relive verify` names each damaged segment; restore a backup, or keep what is readable with `relive salvage DIR`"
             }
             Self::Io { cause, .. } | Self::Log(Log::Io { cause, .. }) => io_hint(cause),
             Self::Log(Log::NotFound { .. }) => "make one with `relive init`, or name another with --store",

@@ -85,8 +85,11 @@ pub(crate) const INDEX_DOCUMENTS: usize = if cfg!(test) { 4 } else { 500 };
 /// The cache is filled this many events at a time.
 pub(crate) const FILL_EVENTS: u64 = 500_000;
 
-/// The timeline notes the time once in this many events, and the extent of any longer commit.
+/// The timeline notes the time once in this many events.
 pub(crate) const TIMELINE_STRIDE: u64 = if cfg!(test) { 4 } else { 256 };
+
+/// It notes the extent of a commit with more events than this. That of a shorter one is found by reading them.
+pub(crate) const SHORT_COMMIT_EVENTS: u64 = if cfg!(test) { 4 } else { 16 };
 
 /// A process remembers the context events of this many authors.
 pub(crate) const REMEMBERED_AUTHORS: usize = 4096;
@@ -106,3 +109,6 @@ pub const REMEMBERED_REQUESTS: usize = 50_000;
 /// How often a node decides again when another has written first, and how long it waits for its own other threads.
 pub(crate) const UPSTREAM_ATTEMPTS: usize = 8;
 pub(crate) const UPSTREAM_PATIENCE: std::time::Duration = std::time::Duration::from_secs(30);
+
+/// Fewer documents to compare with a question are not worth another thread.
+pub(crate) const SHARED_DOCUMENTS: usize = 1000;

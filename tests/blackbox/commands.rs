@@ -2,7 +2,10 @@
 
 use std::fs;
 
-use crate::sandbox::{Ran, Sandbox, assert_says, files};
+use serde_json::json;
+
+use crate::notes::lesson;
+use crate::sandbox::{Ran, Sandbox, assert_says, column, files};
 
 #[test]
 fn the_demo_ends_with_commands_that_work() {
@@ -90,4 +93,32 @@ fn stored_text_cannot_restyle_the_terminal_or_forge_a_line() {
         let output = sandbox.ok(command);
         assert!(!output.contains(['\u{1b}', '\u{9b}', '\r', '\u{7}']) && !output.contains("\nforged"), "{output:?}");
     }
+}
+
+#[test]
+fn ordinary_mistakes_are_told_their_way_out() {
+    let sandbox = Sandbox::new();
+    let mut client = sandbox.serve(&["--agent", "cursor"]);
+    client.text("create_entity", json!({"type": "t", "id": "auth", "properties": {"owner": "ada"}}));
+    client.text("write_task_memory", lesson("p", "k", "job"));
+    for command in ["show", "blame", "history", "impact"] {
+        assert_says(&sandbox.fails(&[command, "auth", "--at", "0"]), &["did not exist yet", "created at seq 2"]);
+        assert_says(&sandbox.fails(&[command, "1"]), &["note:1"]);
+    }
+    assert_says(&sandbox.fails(&["call", "show_entity", r#"{"id": "note:1"}"#]), &["get_note"]);
+    assert_says(&sandbox.fails(&["call", "get_note", r#"{"id": 9}"#]), &["list_notes"]);
+    assert_says(&sandbox.run(&["audit", "--agent", "curser"]).stderr, &["did you mean \"cursor\""]);
+    assert_eq!(column(&client.json("list_entities", json!({"where": "owner==ada"})), "id"), ["auth"]);
+    sandbox.write("metamodel.yaml", "includes: [gone.yaml]");
+    assert_says(&sandbox.run(&["doctor"]).stdout, &["error   metamodel", "gone.yaml"]);
+}
+
+#[test]
+fn status_and_init_say_when_commands_go_to_a_server() {
+    let (server, sandbox) = (Sandbox::new(), Sandbox::new());
+    let served = server.listen(&[]);
+    assert_says(&sandbox.fails(&["connect", &format!("https://{}", served.address())]), &["http://"]);
+    assert_says(&sandbox.run(&["connect", &served.url]).stderr, &["pass over the store"]);
+    assert_says(&sandbox.ok(&["status"]), &[&served.url, "saved by `relive connect`"]);
+    assert_says(&sandbox.run(&["init"]).stderr, &["commands go to", &served.url]);
 }

@@ -238,6 +238,28 @@ fn a_text_that_was_squeezed_cut_short_or_written_to_a_file_is_found() {
 }
 
 #[test]
+fn white_space_around_a_pasted_key_is_no_part_of_it() {
+    let sandbox = Sandbox::new();
+    sandbox.serve(&[]).text("create_entity", json!({"type": "t", "id": "a", "properties": {"key": "sk-tangerine-41"}}));
+    assert_says(&sandbox.fails(&["erase", "sk-tangerine-41"]), &["--match-file"]);
+    assert_says(&erase_text(&sandbox, "sk-tangerine-41\nsk-other").stderr, &["give each text its own file"]);
+    erase_text(&sandbox, " sk-tangerine-41 \t\r\n").ok();
+    assert_nowhere(&sandbox, &sandbox.store(), TRACE);
+}
+
+#[test]
+fn impact_says_when_exposed_runs_may_have_expired() {
+    let sandbox = Sandbox::new();
+    sandbox.serve(&[]).text("create_entity", json!({"type": "t", "id": "a"}));
+    sandbox.serve(&[]).text("show_entity", json!({"id": "a"}));
+    assert_eq!(sandbox.json(&["impact", "a"])["horizon"], Value::Null);
+    let horizon = sandbox.seq();
+    sandbox.ok(&["compact", "--before", &horizon.to_string(), "--yes"]);
+    assert_eq!(sandbox.json(&["impact", "a"])["horizon"], horizon);
+    assert_says(&sandbox.ok(&["impact", "a"]), &["may have been exposed"]);
+}
+
+#[test]
 fn an_erased_run_of_the_agent_is_gone_from_the_calls_that_told_of_it() {
     let sandbox = crate::dataset::chat();
     let mut client = sandbox.serve(&[]);

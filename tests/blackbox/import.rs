@@ -55,3 +55,39 @@ fn what_is_no_source_is_refused_and_makes_no_store() {
     }
     assert!(!sandbox.work.join("s").exists());
 }
+
+#[test]
+fn an_import_keeps_what_its_source_lacks_and_names_what_it_replaces() {
+    let sandbox = Sandbox::new();
+    let mut client = sandbox.serve(&[]);
+    for id in ["a", "b"] {
+        client.text("create_entity", json!({"type": "t", "id": id, "properties": {"title": id}, "content": "Mine"}));
+    }
+    client.text(
+        "create_relation",
+        json!({"from": "a", "type": "r", "to": "b", "properties": {"n": 1}, "content": "Why"}),
+    );
+    sandbox.write("graph.json", sandbox.ok(&["export"]));
+    assert_eq!(sandbox.json(&["import", "graph.json"])["unchanged"], 3);
+
+    sandbox.write("memory.jsonl", r#"{"type":"entity","name":"a","entityType":"t","observations":["Theirs"]}"#);
+    let import = |run| sandbox.json(&["import", "memory.jsonl", "--run", run]);
+    assert_says(import("one")["problems"][0]["cause"].as_str().unwrap(), &["replaced 1 thing", "\"a\"", "run one"]);
+    let shown = || sandbox.json(&["show", "a"]);
+    assert_eq!((&shown()["content"], &shown()["properties"]["title"]), (&json!("Theirs"), &json!("a")));
+
+    assert_says(&sandbox.ok(&["revert", "--run", "one", "--store", "."]), &["relive revert --run", " --store .`"]);
+    assert_eq!(shown()["content"], "Mine");
+    assert_eq!((import("two")["changed"].take(), shown()["content"].take()), (json!(1), json!("Theirs")));
+    client.text("update_entity", json!({"id": "a", "content": "Newer"}));
+    assert_says(import("three")["problems"][0]["cause"].as_str().unwrap(), &["were kept: \"a\""]);
+    assert_eq!(shown()["content"], "Newer");
+}
+
+#[test]
+fn a_relation_to_nothing_fails_the_check_without_a_metamodel() {
+    let sandbox = Sandbox::new();
+    sandbox.write("memory.jsonl", r#"{"type":"relation","from":"Ada","to":"Ghost","relationType":"knows"}"#);
+    sandbox.ok(&["import", "memory.jsonl"]);
+    assert_says(&sandbox.run(&["check"]).stdout, &["Ada--knows--Ghost", "1 error"]);
+}

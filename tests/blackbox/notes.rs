@@ -198,6 +198,30 @@ fn worktrees_and_clones_share_a_project_key_and_a_replay_needs_neither() {
 }
 
 #[test]
+fn a_folder_keeps_its_lessons_when_it_becomes_a_repository_and_gets_a_remote() {
+    let sandbox = Sandbox::new();
+    let mut client = sandbox.serve(&["--run", "work"]);
+    ["a/file", "b/file"].iter().for_each(|path| sandbox.write(path, ""));
+    let task =
+        |folder| json!({"goal": "A short lease", "task_kind": "debug", "project_dir": sandbox.work.join(folder)});
+    for (stage, subject) in
+        ["init -q a", "-C a remote add origin git@git.example.org:a/a.git"].iter().zip(["job", "mail"])
+    {
+        let mut stored = lesson("", subject, subject);
+        stored["task"] = task("a");
+        stored["memory"]["summary"] =
+            format!("Renew the lease while the {subject} runs, or another worker takes it.").into();
+        assert_eq!(client.json("write_task_memory", stored)["decision"], "created");
+        sandbox.git(stage);
+    }
+    sandbox.git("init -q b");
+    let mut found =
+        |folder| column(&client.json("recall_for_task", json!({"task": task(folder)}))["project_memories"], "note_id");
+    assert_eq!((found("a").len(), found("b").len()), (2, 0));
+    assert_eq!(sandbox.verdicts("work")[2..], ["matched"; 2]);
+}
+
+#[test]
 fn the_gate_tells_lessons_from_the_rest() {
     let sandbox = Sandbox::new();
     let mut client = sandbox.serve(&[]);

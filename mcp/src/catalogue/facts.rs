@@ -37,6 +37,19 @@ impl Call<'_> {
         Ok(fact)
     }
 
+    /// Like [`Call::fact`], for a list that is mostly empty, and then takes no room.
+    pub(crate) fn facts(
+        &mut self,
+        name: &str,
+        find: impl FnOnce(&Caller) -> Result<Vec<String>>,
+    ) -> Result<Vec<String>> {
+        match self.caller.map(find).transpose()? {
+            Some(found) if !found.is_empty() => self.fact(name, |_, _| found),
+            None if self.step.facts.contains_key(name) => self.fact(name, |_, _| Vec::new()),
+            _ => Ok(Vec::new()),
+        }
+    }
+
     /// The call's own language model, or else its caller's.
     pub(crate) fn model(&mut self) -> Result<Model> {
         self.mark_unrepeatable();

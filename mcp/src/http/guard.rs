@@ -188,7 +188,7 @@ pub(super) async fn admit(
         return Err(refuse(
             StatusCode::UNAUTHORIZED,
             cause,
-            "get one from `relive token create NAME` on the server, and send it as a Bearer token",
+            "get one from `relive token create NAME` on the server. Give it to `relive connect URL --token`, or send it as a Bearer token",
         ));
     };
     parts.extensions.insert(grant);

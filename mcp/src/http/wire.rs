@@ -21,6 +21,8 @@ pub struct Query {
     pub columns: Option<u16>,
     /// Whether that shows colour.
     pub colour: bool,
+    /// For `status`: the URL by which the caller knows the server, and where that was named.
+    pub via: Option<(String, String)>,
     /// For `audit --follow`: where the last answer left off.
     pub next: Option<u64>,
 }

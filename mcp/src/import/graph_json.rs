@@ -8,6 +8,7 @@ use relive_projections::{Key, Thing};
 use serde_json::{Map, Value};
 
 use super::records::Records;
+use super::things::Lacks;
 use super::{Report, Sourced};
 
 fn is_thing(value: &Value) -> bool {
@@ -40,10 +41,10 @@ pub(super) fn read(file: &str, records: Records, report: &mut Report) -> Vec<Sou
         for (number, value) in (1..).zip(&values) {
             let fault =
                 |cause| Fault::at(line, if values.len() > 1 { format!("item {number}: {cause}") } else { cause });
-            let Ok(thing) = thing(value).map_err(|cause| report.skip(file, fault(cause))) else { continue };
+            let Ok((thing, lacks)) = thing(value).map_err(|cause| report.skip(file, fault(cause))) else { continue };
             match things.entry(thing.key()) {
                 Entry::Vacant(entry) => {
-                    entry.insert(Sourced { file: file.into(), line: Some(line), thing, author: None });
+                    entry.insert(Sourced { lacks, ..Sourced::new(file, Some(line), thing) });
                 }
                 Entry::Occupied(mut entry) => {
                     let again = format!(
@@ -52,7 +53,10 @@ pub(super) fn read(file: &str, records: Records, report: &mut Report) -> Vec<Sou
                         entry.get().line.unwrap_or(line)
                     );
                     match merge(&mut entry.get_mut().thing, thing) {
-                        true => report.warn(file, fault(format!("{again}; they were merged"))),
+                        true => {
+                            entry.get_mut().lacks.body &= lacks.body;
+                            report.warn(file, fault(format!("{again}; they were merged")));
+                        }
                         false => {
                             report.skip(file, fault(format!("{again}, with another type or properties; keep one")))
                         }
@@ -78,23 +82,24 @@ fn merge(kept: &mut Thing, again: Thing) -> bool {
     }
 }
 
-fn thing(value: &Value) -> Result<Thing, String> {
+fn thing(value: &Value) -> Result<(Thing, Lacks), String> {
+    let lacks;
     let mut fields = Fields(value.as_object().cloned().ok_or("it is not a JSON object")?);
     let tag = value["type"].as_str().unwrap_or_default();
     let is_ours = value.get("id").is_some() && value.get("entityType").is_none() && value.get("name").is_none();
     if !is_ours && (tag == "relation" || value.get("relationType").or(value.get("relation")).is_some()) {
         let r#type = fields.name(if value.get("relation").is_some() { "relation" } else { "relationType" })?;
         let mut relation = Relation::from(Triple::new(&fields.name("from")?, &r#type, &fields.name("to")?));
-        (relation.content, relation.properties) = fields.rest("relation")?;
-        return Ok(relation.into());
+        (relation.content, relation.properties, lacks) = fields.rest("relation")?;
+        return Ok((relation.into(), lacks));
     }
     let mut entity = match is_ours {
         true => Entity::new(&fields.name("id")?, &fields.name("type")?),
         false if tag == "entity" || is_thing(value) => Entity::new(&fields.name("name")?, &fields.name("entityType")?),
         false => return Err("it is neither an entity nor a relation".into()),
     };
-    (entity.content, entity.properties) = fields.rest("entity")?;
-    Ok(entity.into())
+    (entity.content, entity.properties, lacks) = fields.rest("entity")?;
+    Ok((entity.into(), lacks))
 }
 
 /// The fields of a record that have not been used yet.
@@ -111,8 +116,11 @@ impl Fields {
     }
 
     /// The body, one observation a line, and the properties, which include any field that has no other meaning.
-    fn rest(mut self, tag: &str) -> Result<(String, Properties), String> {
+    fn rest(mut self, tag: &str) -> Result<(String, Properties, Lacks), String> {
         self.0.retain(|key, value| !(key == "type" && value == tag));
+        let is_body = |key: &&String| ["observations", "content"].contains(&key.as_str());
+        let bodies = self.0.keys().filter(is_body).count();
+        let lacks = Lacks { body: bodies == 0, properties: bodies == self.0.len() };
         let line = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let body = match self.0.remove("observations").or_else(|| self.0.remove("content")) {
             Some(Value::Array(items)) => items.into_iter().map(line).collect::<Vec<_>>().join("\n"),
@@ -125,6 +133,6 @@ impl Fields {
             None | Some(Value::Null) => Map::new(),
             Some(other) => Map::from_iter([("properties".into(), other)]),
         };
-        Ok((body, self.0.into_iter().chain(declared).collect()))
+        Ok((body, self.0.into_iter().chain(declared).collect(), lacks))
     }
 }

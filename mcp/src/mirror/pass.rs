@@ -1,6 +1,6 @@
 //! One pass of the mirror, under its lock: look at the files, commit what changed in them, write what changed in the log.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -86,7 +86,12 @@ impl<'a> Pass<'a> {
             }
         }
         let (position, imported) = self.commit(&mut found)?;
-        self.write_out(&self.store.view()?.at(position)?, &model, found, imported).map(|()| imported)
+        let now = self.store.view()?.at(position)?;
+        // A removal does not wait for the mirror, and may have changed what any file should hold.
+        if now.last_removal() != view.last_removal() {
+            return self.run(scope).map(|again| imported || again);
+        }
+        self.write_out(&now, &model, found, imported).map(|()| imported)
     }
 
     /// A removal changes versions where they stand, and perhaps their keys.
@@ -135,12 +140,20 @@ impl<'a> Pass<'a> {
             .into_iter()
             .for_each(|(file, cause)| self.report.warn(&file, Fault::new(format!("ignored: {cause}"))));
         listing.shadowed.into_iter().for_each(|(file, cause)| self.report.skip(&file, Fault::new(cause)));
+        keys.extend(self.journal.pending.iter().cloned());
+        // Most files and their heads are as last mirrored, and need no more work.
+        let mut at_rest = HashSet::with_capacity(self.journal.files.len());
         for (key, path) in listing.files {
-            let file = self.look_at(&key, path, model, scan);
-            found.insert(key, file);
+            match self.look_at(&key, path, model, scan) {
+                Found::Same(Some(seen)) if !keys.contains(&key) && self.is_noted(view, &key, &seen)? => {
+                    at_rest.insert(key);
+                }
+                file => drop(found.insert(key, file)),
+            }
         }
-        for key in keys.iter().chain(&self.journal.pending).chain(self.journal.files.keys()) {
-            if !found.contains_key(key) {
+        self.report.unchanged += at_rest.len();
+        for key in keys.iter().chain(self.journal.files.keys()) {
+            if !at_rest.contains(key) && !found.contains_key(key) {
                 found.insert(key.clone(), self.absent(key));
             }
         }
@@ -155,6 +168,11 @@ impl<'a> Pass<'a> {
             found.values_mut().filter(|file| matches!(file, Found::Gone)).for_each(|file| *file = Found::Same(None));
         }
         Ok(())
+    }
+
+    fn is_noted(&self, view: &View<'_>, key: &Key, seen: &Seen) -> Result<bool> {
+        let head = view.version_of(key)?;
+        Ok(self.journal.files.get(key).is_some_and(|last| last.stat == seen.stat && Some(last.seq) == head))
     }
 
     fn absent(&self, key: &Key) -> Found {

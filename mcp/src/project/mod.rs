@@ -49,12 +49,7 @@ pub(crate) fn read(root: &Path, report: &mut Report) -> Result<Vec<Sourced>> {
     match root.join(ROOT_FILE).exists().then(|| metamodel(root)) {
         Some(Ok((read, warning))) => {
             warning.into_iter().for_each(|warning| report.warn(&warning.file, warning.fault));
-            things.push(Sourced {
-                file: ROOT_FILE.into(),
-                line: None,
-                thing: Thing::from(read.source.clone()),
-                author: None,
-            });
+            things.push(Sourced::new(ROOT_FILE, None, Thing::from(read.source.clone())));
             model = Some(read);
         }
         Some(Err(broken)) => report.skip(&broken.file, broken.fault),
@@ -68,7 +63,7 @@ pub(crate) fn read(root: &Path, report: &mut Report) -> Result<Vec<Sourced>> {
         match bytes.and_then(|bytes| parse(&key, &file, &bytes, model.as_ref(), &mut warnings)) {
             Ok(thing) => {
                 warnings.into_iter().for_each(|warning| report.warn(&file, warning));
-                things.push(Sourced { file, line: None, thing, author: None });
+                things.push(Sourced::new(&file, None, thing));
             }
             Err(fault) => report.skip(&file, fault),
         }

@@ -112,9 +112,12 @@ impl Connection {
         match (url, variable(["RELIVE_URL", "CHATCRYSTAL_BASE_URL"])) {
             (Some(url), _) => Self::new(url, token, Source::Explicit).map(Some),
             (None, Some(url)) => Self::new(&url, token, Source::Environment).map(Some),
-            _ if token.or_else(|| variable(["RELIVE_TOKEN", "CHATCRYSTAL_API_TOKEN"])).is_some() => Err(
-                Error::invalid("a token is given, and no server for it", "set RELIVE_URL too, or unset RELIVE_TOKEN"),
-            ),
+            _ if token.or_else(|| variable(["RELIVE_TOKEN", "CHATCRYSTAL_API_TOKEN"])).is_some() => {
+                Err(Error::invalid(
+                    "a token is given, and no server for it",
+                    "name one with --url or RELIVE_URL. To use a saved connection or a local store, leave out --token and unset RELIVE_TOKEN",
+                ))
+            }
             _ => Self::saved(),
         }
     }

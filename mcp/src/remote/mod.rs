@@ -97,6 +97,9 @@ impl Remote {
                 Err(error) if error.is_timeout() && !error.is_connect() => {
                     return Err(self.unreachable("it took too long", writes));
                 }
+                Err(error) if net::explain(&error).contains("InvalidContentType") => {
+                    return Err(self.unreachable("it does not speak TLS, so its URL may start with http://", false));
+                }
                 Err(error) => (net::explain(&error), !error.is_connect()),
             };
             may_have_written |= writes && was_sent;

@@ -103,7 +103,7 @@ fn properties(call: &mut Call<'_>, _: Nothing) -> Result<Reply> {
         call.json(&heading, &json, served, all_of_them)
     };
 
-    let strays = analysis::stray_edges(&call.view, &model)?;
+    let strays = analysis::stray_edges(&call.view, Some(&model))?;
     let named: Vec<_> = strays.iter().take(5).map(|(edge, flaw)| format!("{edge}: {}", flaw.detail)).collect();
     let notice =
         format!("{} cannot be as the metamodel has them: {}.", count(strays.len(), "relation"), named.join("; "));

@@ -185,6 +185,7 @@ struct Wanted {
 fn recall(call: &mut Call<'_>, Wanted { mode, task, options }: Wanted) -> Result<Reply> {
     let mut wanted = Recall::default();
     (wanted.project_key, wanted.debugging) = (task.key(call)?, mode == Purpose::Debug);
+    wanted.former_keys = task.former_keys(call, wanted.project_key.as_deref())?;
     (wanted.goal, wanted.error_signatures) = (task.goal, task.error_signatures);
     wanted.limits =
         [options.project_limit.unwrap_or(DEFAULT_LIMITS[0]), options.global_limit.unwrap_or(DEFAULT_LIMITS[1])];
@@ -214,7 +215,7 @@ fn memory(view: &View<'_>, Recalled { note, score, why, .. }: &Recalled, wanted:
     let mut related = Vec::new();
     for Found { thing: Link { ends, .. }, .. } in notes::links(view, note.id)? {
         let other = notes::note(view, if ends.source == note.id { ends.target } else { ends.source })?.thing;
-        let is_visible = other.scope == Scope::Global || other.project_key == wanted.project_key;
+        let is_visible = other.scope == Scope::Global || wanted.is_of_project(&other);
         related.extend((is_visible && !related.contains(&other.id)).then_some(other.id));
     }
     let why = match why {

@@ -63,6 +63,20 @@ impl Task {
             project_key::derive(given(&self.project_dir), given(&self.cwd), !caller.is_remote())
         })
     }
+
+    /// The other keys that its folder has had, as far as notes were stored under them.
+    pub(super) fn former_keys(&self, call: &mut Call<'_>, key: Option<&str>) -> Result<Vec<String>> {
+        let view = call.view;
+        call.facts("former_keys", |caller| {
+            let is_derived = given(&self.project_key).is_none() && !caller.is_remote();
+            let all = is_derived.then(|| project_key::former(given(&self.project_dir), given(&self.cwd)));
+            let mut used = Vec::new();
+            for former in all.into_iter().flatten().filter(|former| Some(former.as_str()) != key) {
+                used.extend(notes::has_project(&view, &former)?.then_some(former));
+            }
+            Ok(used)
+        })
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

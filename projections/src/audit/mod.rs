@@ -8,7 +8,7 @@ mod state;
 
 pub use activity::{Lane, activity};
 pub use count::{Count, Grouping, count};
-pub use query::{Query, select, writes_since};
-pub(crate) use query::{agents, contexts_of, first_reads};
+pub use query::{Query, check_agent, select, writes_since};
+pub(crate) use query::{contexts_of, first_reads};
 pub use record::{Action, Op, Record, Target};
 pub(crate) use state::State;

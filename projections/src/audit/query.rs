@@ -7,8 +7,9 @@ use indexmap::IndexMap;
 use super::{Op, Record, State};
 use crate::event::Kind;
 use crate::runs::Step;
+use crate::text::{did_you_mean, quote};
 use crate::version::up_to;
-use crate::{Author, Channel, Key, Result, RunId, Seq, Subject, View};
+use crate::{Author, Channel, Error, Key, Result, RunId, Seq, Subject, View};
 
 /// Which records are wanted. All the conditions that are set must hold.
 #[derive(Debug, Clone, Default)]
@@ -118,13 +119,17 @@ pub(crate) fn contexts_of(view: &View<'_>, agent: &str) -> Result<BTreeMap<Seq, 
     Ok(own.map(|(seq, (author, _))| (*seq, author.run.clone())).collect())
 }
 
-pub(crate) fn agents(view: &View<'_>) -> Result<BTreeSet<String>> {
-    Ok(view
-        .projection::<State>()?
-        .by_context
-        .range(..=view.position())
-        .filter_map(|(_, (author, _))| author.principal.agent.clone())
-        .collect())
+/// Refuses the name of an agent that there has never been.
+pub fn check_agent(view: &View<'_>, agent: &str) -> Result<()> {
+    let state = view.projection::<State>()?;
+    let known =
+        state.by_context.range(..=view.position()).filter_map(|(_, (author, _))| author.principal.agent.as_ref());
+    let known: BTreeSet<_> = known.collect();
+    if known.iter().any(|name| *name == agent) {
+        return Ok(());
+    }
+    let hint = did_you_mean(agent, known).unwrap_or_else(|| "`relive audit --count-by agent` lists them".into());
+    Err(Error::not_found(format!("there is no agent {}", quote(agent)), hint))
 }
 
 /// Each of `keys`, and each that one was renamed from, with the last seq at which it did.

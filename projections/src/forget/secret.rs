@@ -73,6 +73,11 @@ impl Secret {
         Ok(Self { text: text.into(), spellings, pieces: pieces.map(<[char]>::to_vec).collect() })
     }
 
+    /// Whether it has more than one line.
+    pub fn has_lines(&self) -> bool {
+        self.text.contains('\n')
+    }
+
     /// Whether `bytes` hold it, in any spelling.
     pub fn is_in(&self, bytes: &[u8]) -> bool {
         self.spellings.iter().any(|spelling| memchr::memmem::find(bytes, spelling.as_bytes()).is_some())

@@ -92,16 +92,18 @@ pub fn flaws(view: &View<'_>, model: &Metamodel) -> Result<Flawed> {
     Ok(flawed)
 }
 
-/// The edges that no tool would have created: of an unknown type, or with an end that is missing or of a wrong type.
-pub fn stray_edges(view: &View<'_>, model: &Metamodel) -> Result<Vec<(Triple, Flaw)>> {
+/// The edges that no tool would have created: with an end that is missing, or under a metamodel, of an unknown type or
+/// with an end of a wrong one.
+pub fn stray_edges(view: &View<'_>, model: Option<&Metamodel>) -> Result<Vec<(Triple, Flaw)>> {
     let (state, position) = (view.projection::<State>()?, view.position());
     let flaw = |edge: &Triple| {
         let [from, to] = [&edge.from, &edge.to].map(|id| state.type_of(id.as_str(), position).ok_or(id));
         match (from, to) {
-            (Ok(from), Ok(to)) => super::typed::check_ends(model, edge, from, to).err().map(|error| {
-                let is_declared = model.relations.contains_key(&*edge.relation);
-                Flaw::whole(if is_declared { FlawKind::End } else { FlawKind::UnknownType }, error.to_string())
-            }),
+            (Ok(from), Ok(to)) => {
+                let error = super::typed::check_ends(model?, edge, from, to).err()?;
+                let is_declared = model?.relations.contains_key(&*edge.relation);
+                Some(Flaw::whole(if is_declared { FlawKind::End } else { FlawKind::UnknownType }, error.to_string()))
+            }
             (Err(id), _) | (_, Err(id)) => Some(Flaw::whole(FlawKind::End, format!("there is no entity {id}"))),
         }
     };

@@ -41,7 +41,8 @@ impl Operator {
 }
 
 /// Longest first.
-const OPERATORS: [(&str, Operator); 8] = [
+const OPERATORS: [(&str, Operator); 9] = [
+    ("==", Operator::Equal),
     ("<=", Operator::Order(Ordering::Less, true)),
     (">=", Operator::Order(Ordering::Greater, true)),
     ("!=", Operator::NotEqual),

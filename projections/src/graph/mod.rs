@@ -16,6 +16,6 @@ pub use filter::{Filter, as_text};
 pub(crate) use filter::{Misfit, is_empty};
 pub use query::completions;
 pub use query::{Link, Listed, Summary, count, entities, entity, links, relation, relations, type_named};
-pub(crate) use query::{all_entities, find, listed};
+pub(crate) use query::{entity_versions, find, listed};
 pub(crate) use state::State;
 pub use trace::{Direction, Hop, Node, Trace, path, trace};

@@ -23,9 +23,11 @@ pub(crate) fn find(view: &View<'_>, id: &str) -> Result<Option<Listed>> {
         .find_map(|id| Some(Listed { seq: state.entity(id, view.position())?, id: id.into() })))
 }
 
-/// Every entity, whole, in no stated order.
-pub(crate) fn all_entities(view: &View<'_>) -> Result<Vec<Entity>> {
-    view.projection::<State>()?.entities(view.position()).map(|(.., seq)| Ok(view.found(seq)?.thing)).collect()
+/// The version in force of every entity, oldest first.
+pub(crate) fn entity_versions(view: &View<'_>) -> Result<Vec<Seq>> {
+    let mut seqs: Vec<_> = view.projection::<State>()?.entities(view.position()).map(|(.., seq)| seq).collect();
+    seqs.sort_unstable();
+    Ok(seqs)
 }
 
 /// The relation that `triple` names.

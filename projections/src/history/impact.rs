@@ -41,12 +41,16 @@ pub struct Impact {
     pub goes_deeper: bool,
     /// Whether the limit did.
     pub has_more: bool,
+    /// The horizon, if a run that finished before it may have been exposed. Such runs have been removed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub horizon: Option<Seq>,
 }
 
 /// Follows the versions of `key` from the first at or after `since`, for up to `depth` links and `limit` exposures.
 pub fn impact(view: &View<'_>, key: &Key, since: Seq, depth: usize, limit: usize) -> Result<Impact> {
     let since = view.lineage(key)?.into_iter().map(|(_, seq)| seq).find(|seq| *seq >= since).unwrap_or(since);
-    let mut impact = Impact { id: key.to_string(), runs: Vec::new(), goes_deeper: false, has_more: false };
+    let horizon = Some(view.horizon()).filter(|horizon| since < *horizon);
+    let mut impact = Impact { id: key.to_string(), runs: Vec::new(), goes_deeper: false, has_more: false, horizon };
     // From where on each run is known to be exposed, and each thing has been followed.
     let (mut exposed, mut followed) = (HashMap::<RunId, Seq>::new(), HashMap::<Key, Seq>::new());
     let mut queue = VecDeque::from([(key.clone(), since, None::<usize>)]);

@@ -10,8 +10,7 @@ use serde::Serialize;
 use super::Provenance;
 use super::diff::{Difference, after, edits, shown};
 use crate::graph::{self, EntityId};
-use crate::text::{did_you_mean, quote};
-use crate::{Change, Error, Event, Key, Result, Seq, Subject, Thing, View, audit, fields, runs};
+use crate::{Change, Error, Event, Key, Result, Seq, Subject, Thing, View, fields, runs};
 
 /// A field that every write sets, and so is never the reason for a conflict.
 const STAMP: &str = "updatedAt";
@@ -49,13 +48,7 @@ impl Selection {
                 };
                 Some(seqs).filter(|seqs| !seqs.is_empty()).ok_or_else(no_write)
             }
-            Self::Agent(agent, since) => runs::writes_of_agent(view, agent, *since)?.ok_or_else(|| {
-                let guess = audit::agents(view).ok().and_then(|agents| did_you_mean(agent, agents));
-                Error::not_found(
-                    format!("there is no agent {}", quote(agent)),
-                    guess.unwrap_or_else(|| "`relive audit --count-by agent` lists them".into()),
-                )
-            }),
+            Self::Agent(agent, since) => runs::writes_of_agent(view, agent, *since),
         }
     }
 

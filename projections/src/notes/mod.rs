@@ -13,5 +13,5 @@ pub use event::{
 };
 pub use gate::{Judgement, judge};
 pub use query::{links, list, note};
-pub use recall::{Recall, Recalled, Why, recall, search};
+pub use recall::{Recall, Recalled, Why, has_project, recall, search};
 pub(crate) use state::State;

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use super::state::plain;
 use super::{LinkKey, Note, NoteId, Scope, query};
-use crate::search::{Meaning, Weight, keep_best, weigh};
+use crate::search::{Meaning, Weight, has_group, keep_best, weigh};
 use crate::{Error, Found, Result, Seq, Subject, View};
 
 /// How much of the way from its cosine to 1 a note's words can take it.
@@ -38,10 +38,25 @@ pub struct Recall {
     pub debugging: bool,
     /// Its project. With none, it gets the notes that were stored with none.
     pub project_key: Option<String>,
+    /// Keys that its project had before. Their notes count as its own.
+    pub former_keys: Vec<String>,
     /// The most notes of its project, and then the most global ones.
     pub limits: [usize; 2],
     /// Whether notes one link away count too.
     pub follows_links: bool,
+}
+
+impl Recall {
+    /// Whether `note` belongs to its project.
+    pub fn is_of_project(&self, note: &Note) -> bool {
+        let is_former = note.project_key.as_ref().is_some_and(|key| self.former_keys.contains(key));
+        note.scope == Scope::Project && (note.project_key == self.project_key || is_former)
+    }
+}
+
+/// Whether a note is stored under this project key.
+pub fn has_project(view: &View<'_>, key: &str) -> Result<bool> {
+    has_group(view, Subject::Note, &Note::group(Scope::Project, Some(key)))
 }
 
 /// Why a note was found.
@@ -116,15 +131,17 @@ pub fn recall(view: &View<'_>, task: &Recall, meaning: Option<Meaning<'_>>) -> R
     if task.goal.trim().is_empty() {
         return Err(Error::invalid("`task.goal` is empty", "say in a sentence what you are about to do"));
     }
-    let groups = [Scope::Project, Scope::Global].map(|scope| Note::group(scope, task.project_key.as_deref()));
-    let (names, signatures) = (groups.each_ref().map(String::as_str), task.error_signatures.join("\n"));
+    let keys = task.former_keys.iter().map(|key| Some(key.as_str())).chain([task.project_key.as_deref()]);
+    let mut groups = vec![Note::group(Scope::Global, None)];
+    groups.extend(keys.map(|key| Note::group(Scope::Project, key)));
+    let (names, signatures) = (groups.iter().map(String::as_str).collect::<Vec<_>>(), task.error_signatures.join("\n"));
     let (weights, unembedded) =
         weigh(view, format!("{}\n{signatures}", task.goal).trim(), Subject::Note, &names, meaning)?;
 
     let mut found = HashMap::<NoteId, Recalled>::new();
-    for (group, limit) in task.limits.into_iter().enumerate() {
+    for (is_global, limit) in [false, true].into_iter().zip(task.limits) {
         let mut best: Vec<_> =
-            weights.iter().filter(|weight| weight.group == group && is_relevant(weight)).copied().collect();
+            weights.iter().filter(|weight| (weight.group == 0) == is_global && is_relevant(weight)).copied().collect();
         keep_best(&mut best, limit, score);
         for weight in &best {
             Recalled::of(view, weight).map(|recalled| found.insert(recalled.note.id, recalled))?;
@@ -145,10 +162,9 @@ pub fn recall(view: &View<'_>, task: &Recall, meaning: Option<Meaning<'_>>) -> R
         add_linked(view, &mut found)?;
         found.sort_by(order);
     }
-    let list = |group: usize| {
-        found.iter().filter(|it| it.note.own_group() == groups[group]).take(task.limits[group]).cloned().collect()
-    };
-    Ok(([list(0), list(1)], unembedded))
+    let own = found.iter().filter(|it| task.is_of_project(&it.note)).take(task.limits[0]);
+    let global = found.iter().filter(|it| it.note.scope == Scope::Global).take(task.limits[1]);
+    Ok(([own.cloned().collect(), global.cloned().collect()], unembedded))
 }
 
 /// The notes with an error signature that is, or is part of, one of the task's, or the other way round.

@@ -163,15 +163,16 @@ pub(crate) fn writes_between(view: &View<'_>, id: &RunId, after: Seq, last: Seq)
     Ok(writes[up_to(writes, after).len()..].to_vec())
 }
 
-/// The versions that an agent wrote from `since` on, in any run. `None` if there has never been such an agent.
-pub(crate) fn writes_of_agent(view: &View<'_>, agent: &str, since: Seq) -> Result<Option<Vec<Seq>>> {
+/// The versions that an agent wrote from `since` on, in any run.
+pub(crate) fn writes_of_agent(view: &View<'_>, agent: &str, since: Seq) -> Result<Vec<Seq>> {
+    audit::check_agent(view, agent)?;
     let (contexts, mut writes) = (audit::contexts_of(view, agent)?, Vec::new());
     for run in contexts.values().collect::<BTreeSet<_>>() {
         for seq in writes_between(view, run, since.previous(), view.position())? {
             writes.extend(contexts.contains_key(&view.header(seq)?.context).then_some(seq));
         }
     }
-    Ok((!contexts.is_empty()).then_some(writes))
+    Ok(writes)
 }
 
 /// The seq of a run's step, counted from 1. Step 0 is the moment before the run began.

@@ -34,23 +34,37 @@ pub struct Finding {
 
 /// What each rule finds, in the order declared. A script takes `now` as the time.
 pub fn check_rules(view: &View<'_>, model: &Metamodel, now: Micros) -> Result<Vec<Finding>> {
-    let mut entities = if model.validations.is_empty() { Vec::new() } else { graph::all_entities(view)? };
-    entities.sort_by(|a, b| a.id.cmp(&b.id));
-    let mut findings = Vec::new();
-    for rule in &model.validations {
-        let (name, severity, violations, messages) = (rule.name.clone(), Severity::Warning, Vec::new(), Vec::new());
-        let title = if rule.description.is_empty() { &rule.name } else { &rule.description }.clone();
+    let mut rules = Vec::new();
+    for rule @ Rule { name, description, .. } in &model.validations {
+        let title = if description.is_empty() { name } else { description }.clone();
+        let (name, severity, violations, messages) = (name.clone(), Severity::Warning, Vec::new(), Vec::new());
         let mut finding = Finding { rule: title, name, severity, violations, messages, broken: None };
-        let checked = Check::new(*view, model, rule, now).and_then(|check| check.all(&entities, &mut finding));
-        finding.broken = checked.err().or(finding.broken);
-        if finding.broken.is_some() {
-            finding.severity = Severity::Error;
-        }
-        if finding.broken.is_some() || !finding.violations.is_empty() {
-            findings.push(finding);
+        let check = Check::new(*view, model, rule, now).map_err(|cause| finding.broken = Some(cause)).ok();
+        rules.push((check, finding));
+    }
+    // One entity at a time, in the order of the log, so that memory does not grow and each packed block is read once.
+    for seq in if rules.is_empty() { Vec::new() } else { graph::entity_versions(view)? } {
+        let entity = view.found(seq)?.thing;
+        for (check, finding) in &mut rules {
+            if let Some(Err(cause)) = check.as_ref().map(|check| check.judge(&entity, finding)) {
+                (*check, finding.broken) = (None, Some(cause));
+            }
         }
     }
-    Ok(findings)
+    Ok(rules.into_iter().filter_map(|(_, finding)| finding.finish()).collect())
+}
+
+impl Finding {
+    /// `None` if the rule held throughout.
+    fn finish(mut self) -> Option<Self> {
+        let mut broke: Vec<_> = self.violations.into_iter().zip(self.messages).collect();
+        broke.sort_by(|a, b| a.0.cmp(&b.0));
+        (self.violations, self.messages) = broke.into_iter().unzip();
+        if self.broken.is_some() {
+            self.severity = Severity::Error;
+        }
+        (self.broken.is_some() || !self.violations.is_empty()).then_some(self)
+    }
 }
 
 /// One rule, ready to run. An error is why it is broken.
@@ -98,31 +112,32 @@ impl<'a> Check<'a> {
         })
     }
 
-    fn all(&self, entities: &[Entity], finding: &mut Finding) -> Result<(), String> {
+    fn judge(&self, entity: &Entity, finding: &mut Finding) -> Result<(), String> {
         let r#type = &self.rule.entity_type;
-        for entity in entities.iter().filter(|entity| r#type.is_empty() || entity.r#type == *r#type) {
-            let applies =
-                self.when.iter().map(|filter| filter.holds(entity, Some(self.model))).find(|held| *held != Ok(true));
-            let violations = match applies {
-                None => self.violations(entity).map_err(|cause| format!("on {}: {cause}", entity.id))?,
-                Some(Ok(_)) => continue,
-                // Another type may have other values under the same name.
-                Some(Err(Misfit::Filter(_)))
-                    if r#type.is_empty() && self.when.iter().all(|it| it.suits_a_type(self.model)) =>
-                {
-                    continue;
-                }
-                Some(Err(misfit)) => {
-                    finding.broken.get_or_insert(misfit.to_string());
-                    continue;
-                }
-            };
-            for (message, severity) in violations {
-                finding.violations.push(entity.id.clone());
-                finding.messages.push(message);
-                if severity == Severity::Error {
-                    finding.severity = severity;
-                }
+        if !r#type.is_empty() && entity.r#type != *r#type {
+            return Ok(());
+        }
+        let applies =
+            self.when.iter().map(|filter| filter.holds(entity, Some(self.model))).find(|held| *held != Ok(true));
+        let violations = match applies {
+            None => self.violations(entity).map_err(|cause| format!("on {}: {cause}", entity.id))?,
+            Some(Ok(_)) => return Ok(()),
+            // Another type may have other values under the same name.
+            Some(Err(Misfit::Filter(_)))
+                if r#type.is_empty() && self.when.iter().all(|it| it.suits_a_type(self.model)) =>
+            {
+                return Ok(());
+            }
+            Some(Err(misfit)) => {
+                finding.broken.get_or_insert(misfit.to_string());
+                return Ok(());
+            }
+        };
+        for (message, severity) in violations {
+            finding.violations.push(entity.id.clone());
+            finding.messages.push(message);
+            if severity == Severity::Error {
+                finding.severity = severity;
             }
         }
         Ok(())

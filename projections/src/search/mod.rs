@@ -19,7 +19,7 @@ pub(crate) use document::Document;
 pub(crate) use index::{Index, prepare};
 pub use query::{Hit, Hits, Query, search};
 pub use question::Meaning;
-pub(crate) use question::{Weight, keep_best, neighbours, weigh, weigh_threads};
+pub(crate) use question::{Weight, has_group, keep_best, neighbours, weigh, weigh_threads};
 use stop_words::is_stop_word;
 pub(crate) use terms::{content_words, plain_words};
 pub(crate) use vectors::Saved;

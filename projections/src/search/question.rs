@@ -77,6 +77,16 @@ pub(crate) fn weigh(
     })
 }
 
+/// Whether `group` has a document of `subject`.
+pub(crate) fn has_group(view: &View<'_>, subject: Subject, group: &str) -> Result<bool> {
+    let corpus = view.projection::<Corpus>()?;
+    let is_in = |group, entry: &Entry| entry.group as usize == group && entry.subject == subject;
+    Ok(corpus
+        .groups
+        .get_index_of(group)
+        .is_some_and(|group| corpus.entries.iter().any(|entry| is_in(group, entry) && entry.is_live(view.position()))))
+}
+
 /// Like [`weigh`], for the versions in `threads`, in that order. Each also has the words of its [`neighbours`].
 pub(crate) fn weigh_threads(
     view: &View<'_>,

@@ -17,8 +17,10 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use parking_lot::RwLock;
+use rayon::prelude::*;
 
 use super::Corpus;
+use crate::limits::SHARED_DOCUMENTS;
 use crate::{Result, Seq, View};
 
 /// A model that turns text into a vector.
@@ -32,23 +34,28 @@ pub trait Embedder: Send + Sync {
 
 pub(super) struct Vector {
     scale: f32,
-    parts: Vec<u8>,
+    /// Each fits a signed byte.
+    parts: Vec<i16>,
 }
 
 impl Vector {
     pub(super) fn of(embedder: &dyn Embedder, text: &str) -> Result<Self> {
         let floats = embedder.embed(text)?;
         let scale = floats.iter().fold(f32::MIN_POSITIVE, |most, part| part.abs().max(most)) / 127.0;
-        Ok(Self { scale, parts: floats.iter().map(|part| ((part / scale).round() as i8).cast_unsigned()).collect() })
+        Ok(Self { scale, parts: floats.iter().map(|part| i16::from((part / scale).round() as i8)).collect() })
     }
 
     /// The cosine with a stored passage.
     fn cosine(&self, passage: &[u8]) -> f32 {
         let Some((scale, parts)) = passage.split_first_chunk() else { return 0.0 };
-        let product = |(a, b): (&u8, &u8)| i32::from(i16::from(a.cast_signed()) * i16::from(b.cast_signed()));
-        parts.iter().zip(&self.parts).map(product).fold(0, i32::wrapping_add) as f32
-            * self.scale
-            * f32::from_le_bytes(*scale)
+        let dot = |stored: &[u8], own: &[i16]| {
+            let products = stored.iter().zip(own).map(|(a, b)| i32::from(a.cast_signed()) * i32::from(*b));
+            products.fold(0, i32::wrapping_add)
+        };
+        // Pieces of a fixed length compile to wider instructions.
+        let (stored, own) = (parts.as_chunks::<32>(), self.parts.as_chunks::<32>());
+        let sum = stored.0.iter().zip(own.0).map(|(a, b)| dot(a, b)).fold(dot(stored.1, own.1), i32::wrapping_add);
+        sum as f32 * self.scale * f32::from_le_bytes(*scale)
     }
 }
 
@@ -109,7 +116,9 @@ impl Loaded {
     /// Where the cache cannot be written, the vectors are kept in memory.
     fn add(&mut self, digest: u64, vectors: &[Vector], may_write: bool) {
         let mut body = [&digest.to_le_bytes()[..], &(vectors.len() as u32).to_le_bytes()].concat();
-        vectors.iter().for_each(|vector| body.extend(vector.scale.to_le_bytes().iter().chain(&vector.parts)));
+        for Vector { scale, parts } in vectors {
+            body.extend(scale.to_le_bytes().into_iter().chain(parts.iter().map(|part| *part as u8)));
+        }
         let record = [&crc32fast::hash(&body).to_le_bytes()[..], &(body.len() as u32).to_le_bytes(), &body].concat();
         self.append(&record, may_write);
     }
@@ -171,7 +180,7 @@ impl Vectors {
             let passages = loaded.bytes[loaded.passages.get(digest)?.clone()].chunks_exact(4 + query.parts.len());
             passages.map(|passage| query.cosine(passage)).reduce(f32::max)
         };
-        documents.iter().map(nearest).collect()
+        documents.par_iter().with_min_len(SHARED_DOCUMENTS).map(nearest).collect()
     }
 }
 

@@ -15,18 +15,13 @@ fn prepare(from: &Path, to: &Path) -> Result<()> {
     let is_ours = |name: fs::DirEntry| name.file_name() == ".gitignore";
     if real(to).zip(real(from)).is_some_and(|(to, from)| to.starts_with(from)) {
         Err(Error::invalid(format!("{} is the store itself, or inside it", to.display()), "name a folder elsewhere"))
-    } else if Store::log_folder(to).join("control").exists() || has_segments(to) {
+    } else if Store::log_folder(to).join("control").exists() || Store::is_in(to) {
         Ok(())
     } else if fs::read_dir(to).is_ok_and(|names| !names.flatten().all(|it| it.file_name() == "log" || is_ours(it))) {
         Err(Error::invalid(format!("{} holds other files, and no store", to.display()), "name a new or empty folder"))
     } else {
         create_folder(to).map_err(Error::io("create", to))
     }
-}
-
-fn has_segments(folder: &Path) -> bool {
-    let is_segment = |it: fs::DirEntry| it.path().extension().is_some_and(|it| it == "seg" || it == "pack");
-    fs::read_dir(Store::log_folder(folder)).is_ok_and(|names| names.flatten().any(is_segment))
 }
 
 fn occupied(to: &Path) -> impl FnOnce(relive_log::Error) -> Error {
@@ -44,6 +39,12 @@ fn occupied(to: &Path) -> impl FnOnce(relive_log::Error) -> Error {
 }
 
 impl Store {
+    /// Whether `folder` holds a segment of a store's log.
+    pub fn is_in(folder: &Path) -> bool {
+        let is_segment = |it: fs::DirEntry| it.path().extension().is_some_and(|it| it == "seg" || it == "pack");
+        fs::read_dir(Self::log_folder(folder)).is_ok_and(|names| names.flatten().any(is_segment))
+    }
+
     /// Makes `to` a store with every commit so far, and verifies it. Run again, it copies what has changed.
     pub fn backup(&self, to: &Path, progress: impl FnMut(u64, u64)) -> Result<Backup> {
         prepare(&self.folder, to)?;
@@ -56,7 +57,7 @@ impl Store {
     ///
     /// Each lost event becomes a context, so that if it was one, what was written under it is from the user `unknown`.
     pub fn salvage(from: &Path, to: &Path, progress: impl FnMut(u64, u64)) -> Result<Salvage> {
-        if !has_segments(from) {
+        if !Self::is_in(from) {
             return Err(relive_log::Error::NotFound { folder: Self::log_folder(from) }.into());
         }
         prepare(from, to)?;

@@ -182,6 +182,21 @@ impl View<'_> {
     }
 
     fn never_seen(&self, what: &str, id: &str, subjects: &[Subject]) -> Error {
+        let not_found = format!("{what} {} not found", text::quote(id));
+        let note = id.trim().trim_start_matches("note:").parse().ok().map(|number| Key::Note(notes::NoteId(number)));
+        match (subjects, note.filter(|key| matches!(self.version_of(key), Ok(Some(_))))) {
+            ([Subject::Note], _) => return Error::not_found(not_found, "list_notes and `relive search` give the ids"),
+            ([Subject::NoteLink], _) => {
+                return Error::not_found(not_found, "get_relations and `relive show note:ID` list a note's links");
+            }
+            (_, Some(note)) => {
+                return Error::not_found(
+                    not_found,
+                    format!("if you mean the note, use get_note, or the id {note} in a command"),
+                );
+            }
+            _ => {}
+        }
         let mut ids = Vec::new();
         for subject in subjects {
             match self.live(*subject) {
@@ -190,7 +205,7 @@ impl View<'_> {
             }
         }
         let hint = text::did_you_mean(id, &ids).unwrap_or_else(|| "search for it by its words to find its id".into());
-        Error::not_found(format!("{what} {} not found", text::quote(id)), hint)
+        Error::not_found(not_found, hint)
     }
 
     /// A SHA-256 of every thing that exists. It leaves out seqs, authors and runs, so it is the same for the same

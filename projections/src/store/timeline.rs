@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Projection, Slot, Slots};
 use crate::event::{Kind, Stored};
 use crate::forget::{Account, Cause};
-use crate::limits::TIMELINE_STRIDE;
+use crate::limits::{SHORT_COMMIT_EVENTS, TIMELINE_STRIDE};
 use crate::{Micros, Result, Seq, View};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ impl Projection for Timeline {
         }
         if header.last_in_commit {
             let latest = self.latest.map_or(header.time, |latest| latest.max(header.time));
-            if header.seq.0 - self.end.0 > TIMELINE_STRIDE {
+            if header.seq.0 - self.end.0 > SHORT_COMMIT_EVENTS {
                 self.long_commits.push((self.end.next(), header.seq));
             }
             if header.seq.0 - self.marks.last().map_or(0, |(seq, _)| seq.0) >= TIMELINE_STRIDE {

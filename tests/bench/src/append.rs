@@ -9,7 +9,7 @@ use std::sync::Barrier;
 use anyhow::{Context, Result, ensure};
 use relive_log::{Draft, Log, Options};
 
-use crate::measure::{Target, compare, duration, each, in_turns, repeated, report};
+use crate::measure::{Target, compare, duration, each, in_turns, interleaved, repeated, report, rounds};
 use crate::sqlite::{self, NAME as SQLITE};
 
 pub(crate) const WORKER: &str = "append-worker";
@@ -56,9 +56,10 @@ fn append(log: &Log) -> Result<()> {
 }
 
 pub(crate) fn run() -> Result<()> {
-    let one = |engine| on_new_store(engine, |store, _| repeated(APPENDS, |_| store.append()));
-    compare("One durable append", Target::Speed(0.9), || one("relive"), ("`pwrite` and `fdatasync`", raw))?;
-    compare("One durable append", Target::Speed(1.15), || one("relive"), (SQLITE, || one(SQLITE)))?;
+    let beside_raw = || raw().and_then(|mut raw| beside(&mut raw));
+    let beside_sqlite = || on_new_store(SQLITE, |store, _| beside(&mut || store.append()));
+    report("One durable append", Target::Speed(0.9), "`pwrite` and `fdatasync`", &rounds(beside_raw)?, duration);
+    report("One durable append", Target::Speed(1.15), SQLITE, &rounds(beside_sqlite)?, duration);
 
     let many = |engine| on_new_store(engine, |_, folder| from_processes(engine, folder));
     let rounds = in_turns(|| many("relive"), || many(SQLITE))?;
@@ -89,12 +90,21 @@ pub(crate) fn run() -> Result<()> {
 }
 
 /// Into space that has been written before, so that no sync waits for the file system's journal.
-fn raw() -> Result<f64> {
+fn raw() -> Result<impl FnMut() -> Result<()>> {
     let file = tempfile::tempfile()?;
     (0..APPENDS as u64 / 16)
         .try_for_each(|page| file.write_all_at(&[0; 4096], page * 4096))
         .and_then(|()| file.sync_all())?;
-    repeated(APPENDS, |number| Ok(file.write_all_at(&PAYLOAD, 256 * number as u64).and_then(|()| file.sync_data())?))
+    let mut offset = 0;
+    Ok(move || {
+        file.write_all_at(&PAYLOAD, offset).and_then(|()| file.sync_data())?;
+        offset += PAYLOAD.len() as u64;
+        Ok(())
+    })
+}
+
+fn beside(peer: &mut dyn FnMut() -> Result<()>) -> Result<(f64, f64)> {
+    on_new_store("relive", |store, _| interleaved(APPENDS, || store.append(), peer))
 }
 
 fn on_new_store<T>(engine: &str, work: impl FnOnce(&mut Engine, &Path) -> Result<T>) -> Result<T> {

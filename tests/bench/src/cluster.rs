@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::client::relive;
 use crate::driver::Driver;
-use crate::measure::{Target, compare, each, repeated};
+use crate::measure::{Target, compare, duration, each, interleaved, repeated, report, rounds};
 use crate::serving::{serve, writes};
 
 const WRITES: usize = 1000;
@@ -33,14 +33,16 @@ pub(crate) fn run() -> Result<()> {
         client.batch_execute("CREATE TABLE IF NOT EXISTS plain (seq bigserial PRIMARY KEY, payload bytea)"),
     )?;
     let statement = runtime.block_on(client.prepare("INSERT INTO plain (payload) VALUES ($1)"))?;
-    let insert = || repeated(WRITES, |_| Ok(runtime.block_on(client.execute(&statement, &[&&[0x5a_u8; 256][..]]))?));
+    let insert_one = || Ok(runtime.block_on(client.execute(&statement, &[&&[0x5a_u8; 256][..]])).map(drop)?);
+    let insert = || repeated(WRITES, |_| insert_one());
 
     let stores = ["a", "b", "c"].map(|name| folder.path().join(name));
     node("init", &stores[0])?;
     let driver = Driver::new(&stores[0])?;
-    let create =
-        |_| driver.call("create_entity", json!({"type": "note", "content": "A few words on what was learnt today."}));
-    compare("A write on one node", Target::Speed(0.7), || repeated(WRITES, create), (PEER, insert))?;
+    let entity = json!({"type": "note", "content": "A few words on what was learnt today."});
+    let create = || driver.call("create_entity", entity.clone()).map(drop);
+    let single = rounds(|| interleaved(WRITES, create, insert_one))?;
+    report("A write on one node", Target::Speed(0.7), PEER, &single, duration);
 
     stores[1..].iter().try_for_each(|store| node("join", store))?;
     let mut servers = Vec::new();

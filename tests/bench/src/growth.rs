@@ -13,6 +13,8 @@ use crate::workload;
 
 const SIZES: [(usize, &str); 3] = [(100_000, "100,000"), (1_000_000, "1 million"), (10_000_000, "10 million")];
 const CALLS: usize = 1000;
+/// Untimed rounds of calls, in which the segments are mapped and the places of their events are found.
+const WARM_UP: usize = 100;
 
 /// Any entity of the log's first half, at the head, or at any position in its second half.
 fn read(driver: &Driver, events: usize, is_past: bool) -> Result<f64> {
@@ -42,7 +44,7 @@ fn maintain(store: &Path, events: usize) -> Result<[f64; 4]> {
 pub(crate) fn run() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let path = |events: usize| folder.path().join(events.to_string());
-    let (mut drivers, mut upkeep) = (Vec::new(), Vec::new());
+    let (mut drivers, mut upkeep, mut cold) = (Vec::new(), Vec::new(), Vec::new());
     for (events, _) in SIZES {
         workload::store(&path(events), events)?;
         upkeep.push(maintain(&path(events), events)?);
@@ -60,9 +62,14 @@ pub(crate) fn run() -> Result<()> {
     )?;
 
     for (events, _) in SIZES {
-        drivers.push(Driver::new(&path(events))?);
-        read(&drivers[drivers.len() - 1], events, true)?;
+        let driver = Driver::new(&path(events))?;
+        driver.call("show_entity", json!({"id": "e-1"}))?;
+        cold.push(read(&driver, events, true)?);
+        repeated(WARM_UP, |_| read(&driver, events, true))?;
+        drivers.push(driver);
     }
+    let work = "Each of the first 1,000 past reads after a start, 10 million events";
+    report(work, Target::None, "1 million events", &[(cold[2], cold[1])], duration);
     let at = |is_past| read(&drivers[1], SIZES[1].0, is_past);
     compare("A past read, 1 million events", Target::Cost(1.5), || at(true), ("the same at the head", || at(false)))?;
     for size in [1, 2] {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 const ROUNDS: usize = 9;
+const TURN: usize = 100;
 
 pub(crate) const HEADER: &str =
     "| Work | relive | Beside | Its figure | Ratio (least to most) | Target |\n|---|---|---|---|---|---|";
@@ -67,6 +68,25 @@ pub(crate) fn in_turns<T>(
         _ => theirs().and_then(|theirs| Ok((ours()?, theirs))),
     };
     (0..ROUNDS).map(round).collect()
+}
+
+/// Measures once in each round.
+pub(crate) fn rounds<T>(mut measure: impl FnMut() -> Result<T>) -> Result<Vec<T>> {
+    (0..ROUNDS).map(|_| measure()).collect()
+}
+
+/// The seconds for each of `count` runs of either side. They take short turns, since the time of a sync drifts within a second.
+pub(crate) fn interleaved(
+    count: usize,
+    mut ours: impl FnMut() -> Result<()>,
+    mut theirs: impl FnMut() -> Result<()>,
+) -> Result<(f64, f64)> {
+    let (turns, mut total) = (count / TURN, (0.0, 0.0));
+    for _ in 0..turns {
+        total.0 += repeated(TURN, |_| ours())?;
+        total.1 += repeated(TURN, |_| theirs())?;
+    }
+    Ok((total.0 / turns as f64, total.1 / turns as f64))
 }
 
 /// Prints a row for two sides that each give the seconds that they took.

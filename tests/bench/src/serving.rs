@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::append::together;
 use crate::client::{Server, relive};
-use crate::measure::{Target, compare, duration, repeated, report};
+use crate::measure::{Target, compare, duration, repeated, report, rounds};
 use crate::workload;
 
 /// One connection that is kept open.
@@ -72,13 +72,12 @@ pub(crate) fn run() -> Result<()> {
     let (many, one) = (|| writes(&[&address], 64, 6400), || writes(&[&address], 1, 1000));
     compare("A write over HTTP, 64 clients", Target::Speed(5.0), many, ("one client", one))?;
     let cores = std::thread::available_parallelism()?.get() as f64;
-    let loaded = |_| {
+    let loaded = || {
         let (before, seconds) = (processor_seconds()?, many()?);
         Ok((seconds, (processor_seconds()? - before) / 6400.0 / cores))
     };
-    let (rounds, limit) =
-        ((0..9).map(loaded).collect::<Result<Vec<_>>>()?, "its processor time, shared among the cores");
-    report("A write over HTTP, 64 clients", Target::None, limit, &rounds, duration);
+    let limit = "its processor time, shared among the cores";
+    report("A write over HTTP, 64 clients", Target::None, limit, &rounds(loaded)?, duration);
     let idle = || {
         together(64, 6400, |_| {
             let mut connection = Connection::new(&address);

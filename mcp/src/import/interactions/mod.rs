@@ -123,7 +123,7 @@ impl File {
             );
         }
         let (additions, mut renamed) = (dataset::additions(view, &messages)?, 0);
-        let sourced = |line, thing| Sourced { file: path.into(), line, thing, author: None };
+        let sourced = |line, thing| Sourced::new(path, line, thing);
         let mut things: Vec<_> =
             people.by_id.into_values().map(Thing::from).chain([source.into()]).map(|it| sourced(None, it)).collect();
         for (((mut message, _), addition), at) in messages.into_iter().zip(additions).zip(places) {

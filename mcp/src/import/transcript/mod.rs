@@ -132,7 +132,7 @@ impl Steps {
         for (step, file, agent) in self.all.into_values() {
             let principal = Principal::new(&importer.principal.user, importer.principal.tool, Some(agent))?;
             let author = Some(Author::new(principal, RunId::new(clip(&step.run, 200))?));
-            steps.push(Sourced { file, line: None, thing: step.into(), author });
+            steps.push(Sourced { author, ..Sourced::new(&file, None, step.into()) });
         }
         Ok(steps)
     }
