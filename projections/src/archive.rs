@@ -131,12 +131,14 @@ fn lines(path: &Path, parse: Parse) -> Result<impl Iterator<Item = (usize, Resul
     Ok(batches.flatten())
 }
 
-/// Whether the file at `path` starts as a line of [`export`] does, in any encoding.
+/// Whether the first line of the file at `path` has the keys of one from [`export`], in any order and encoding.
 pub fn is_archive(path: &Path) -> bool {
     let mut start = Vec::new();
-    File::open(path).and_then(|file| file.take(400).read_to_end(&mut start)).ok();
-    start.retain(|byte| byte.is_ascii_graphic());
-    start.starts_with(b"{\"seq\":") && memchr::memmem::find(&start, b"\"last_in_commit\":").is_some()
+    File::open(path).and_then(|file| file.take(64 << 10).read_to_end(&mut start)).ok();
+    start.retain(|byte| byte.is_ascii_graphic() || *byte == b'\n');
+    let line =
+        String::from_utf8_lossy(start.trim_ascii_start().split(|byte| *byte == b'\n').next().unwrap_or_default());
+    ["seq", "last_in_commit"].iter().all(|key| line.contains(&format!("\"{key}\":")))
 }
 
 /// Checks each line, and gives `visit` the store's id, the record and the head after it.

@@ -59,6 +59,13 @@ fn an_exported_log_is_imported_with_its_head_and_an_altered_one_is_refused() {
     other.write("log.jsonl", format!("\u{feff}{}", events.replace('\n', "\r\n")));
     assert_eq!([0, 1].map(|_| other.json(&["import", "log.jsonl"])["added"].clone()), [lines.len(), 0]);
     assert_eq!(other.ok(&["head"]), sandbox.ok(&["head"]));
+    let sorted = lines.iter().map(|line| {
+        let mut line: serde_json::Value = line.parse().unwrap();
+        line.sort_all_objects();
+        format!("{line}\n")
+    });
+    other.write("sorted.jsonl", sorted.collect::<String>());
+    assert_eq!(other.json(&["import", "sorted.jsonl"])["unchanged"], lines.len());
     assert_says(&waiting.text("show_entity", json!({"id": "n7"})), &["text <7>"]);
     assert_says(&filled().fails(&["import", other.work.join("log.jsonl").to_str().unwrap()]), &["--store"]);
 }

@@ -138,11 +138,11 @@ impl File {
             things.push(sourced((!is_array).then_some(at), message.into()));
         }
         for (records, cause) in [
-            (untimed, "no time, and are kept with none"),
-            (serials, "a number for a time, which was read as a spreadsheet's count of days"),
-            (renamed, "the id of another file's message, and are kept under this file's name and that id"),
+            (untimed, "kept with no time, having none"),
+            (serials, "with a number for a time, which was read as a spreadsheet's count of days"),
+            (renamed, "with the id of another file's message, kept under this file's name and that id"),
         ] {
-            (records > 0).then(|| report.warn(path, Fault::new(format!("{} have {cause}", count(records, "record")))));
+            (records > 0).then(|| report.warn(path, Fault::new(format!("{} {cause}", count(records, "record")))));
         }
         Ok(things)
     }
