@@ -72,7 +72,7 @@ impl Export {
     pub fn text(&self) -> String {
         match self.format {
             Format::Json => pretty(&self.value()),
-            Format::Yaml => yaml_serde::to_string(&self.value()).expect("a graph is plain data"),
+            Format::Yaml => yaml(&self.value(), 0) + "\n",
             Format::Csv => self.csv(),
             Format::Dot => self.dot(),
             Format::Mermaid => self.mermaid(),
@@ -151,6 +151,45 @@ impl Export {
     }
 }
 
+/// Block YAML, for a place that is `indent` spaces in. It reads the same in YAML 1.1, where `no`, `12:30` and a date are not text.
+fn yaml(value: &Value, indent: usize) -> String {
+    let entry = |(name, item): (&String, &Value)| match item {
+        Value::Array(items) if !items.is_empty() => {
+            format!("{}:\n{:indent$}{}", yaml_text(name), "", yaml(item, indent))
+        }
+        Value::Object(entries) if !entries.is_empty() => {
+            format!("{}:\n{:indent$}  {}", yaml_text(name), "", yaml(item, indent + 2))
+        }
+        _ => format!("{}: {}", yaml_text(name), yaml(item, indent)),
+    };
+    let lines: Vec<_> = match value {
+        Value::Array(items) if !items.is_empty() => {
+            items.iter().map(|item| format!("- {}", yaml(item, indent + 2))).collect()
+        }
+        Value::Object(entries) if !entries.is_empty() => entries.iter().map(entry).collect(),
+        Value::String(text) => return yaml_text(text),
+        Value::Number(number) if !number.to_string().contains('.') => return number.to_string().replace('e', ".0e"),
+        _ => return value.to_string(),
+    };
+    lines.join(&format!("\n{:indent$}", ""))
+}
+
+fn yaml_text(text: &str) -> String {
+    let is_keyword =
+        ["y", "n", "yes", "no", "on", "off", "true", "false", "null"].iter().any(|it| text.eq_ignore_ascii_case(it));
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || " -_.,/()".contains(c));
+    if is_plain && !is_keyword && text.starts_with(char::is_alphabetic) && !text.ends_with(' ') {
+        return text.into();
+    }
+    let escape = |c: char| match c {
+        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            format!("\\u{:04x}", u32::from(c))
+        }
+        c => c.into(),
+    };
+    json!(text).to_string().chars().map(escape).collect()
+}
+
 fn cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
@@ -170,4 +209,22 @@ pub fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     rows.into_iter()
         .for_each(|row| writer.write_record(row.into_iter().map(inert)).expect("the rows are of one length"));
     String::from_utf8(writer.into_inner().expect("memory can be written")).expect("the cells are text")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn yaml_reads_back_and_quotes_what_an_older_reader_would_take_for_another_type() {
+        let value = json!([{"on": ["no", "12:30", "2026-03-01", "1_000", "a: b #c", "", "x\n\u{85}\u{2028}\"", "été 2"],
+            "n": {"a": [[1, 2.5], {"b": null, "c": {}}, []], "big": 1e21, "yes": true}}, "plain"]);
+        let text = yaml(&value, 0);
+        assert_eq!(yaml_serde::from_str::<Value>(&text).unwrap(), value, "{text}");
+        assert!(
+            text.starts_with("- \"on\":\n  - \"no\"\n  - \"12:30\"\n  - \"2026-03-01\"\n  - \"1_000\"\n"),
+            "{text}"
+        );
+        assert!(text.contains("big: 1.0e+21"), "{text}");
+    }
 }

@@ -148,6 +148,14 @@ impl Host {
         self.mirror().map(Mirror::skipped).unwrap_or_default()
     }
 
+    /// The ids of the entities among those files.
+    pub(crate) fn skipped_ids(&self) -> Vec<String> {
+        let id = |Problem { file, .. }| {
+            Some(file.strip_prefix(crate::project::ENTITIES)?.strip_suffix(".md")?.rsplit_once('/')?.1.to_owned())
+        };
+        self.skipped_files().into_iter().filter_map(id).collect()
+    }
+
     /// Refuses if this is a project whose metamodel has never been sound, since its files cannot be understood.
     pub fn check_metamodel(&self, view: &View<'_>) -> Result<()> {
         match self.skipped_files().first() {

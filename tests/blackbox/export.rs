@@ -22,7 +22,7 @@ fn text_stays_text_in_every_format() {
     assert_says(&export("dot"), &[r#""+a" [label="+a\n=SUM(\"<b>\")\n]"];"#, r#""+a" -> "end" [label="uses"];"#]);
     assert_says(&export("mermaid"), &["n0[\"#43;a<br>#61;SUM#40;#34;#60;b#62;", "n0 -->|\"uses\"| n1"]);
     assert_eq!(json_in(&export("json"))["entities"][0]["properties"], properties);
-    assert_says(&export("yaml"), &["relations:\n- from: +a\n  relation: uses\n  to: end\n"]);
+    assert_says(&export("yaml"), &["relations:\n- from: \"+a\"\n  relation: uses\n  to: end\n"]);
 }
 
 #[test]

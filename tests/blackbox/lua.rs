@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::apiary::project;
 use crate::client::{Client, block, json_in};
-use crate::sandbox::{assert_says, column};
+use crate::sandbox::{Sandbox, assert_says, column};
 
 fn eval(client: &mut Client, expression: &str) -> Value {
     serde_json::from_str(&client.text("lua_eval", json!({"code": format!("rela.output({expression})")}))).unwrap()
@@ -115,4 +115,21 @@ fn files_are_read_from_scripts_and_written_to_output_and_nowhere_else() {
         assert_says(&client.refusal("lua_run", json!({"path": "sub/report.lua", "args": [path]})), &["inside output/"]);
     }
     assert_eq!(sandbox.read("outside.lua"), "rela.output(1)");
+}
+
+#[test]
+fn writing_back_what_was_read_changes_nothing_and_a_function_is_not_stored() {
+    let sandbox = Sandbox::new();
+    let mut client = sandbox.serve(&[]);
+    let mut properties =
+        json!({"big": 1_234_567_890_123_456_789_u64, "map": {}, "nested": {"a": [], "b": null}, "tags": []});
+    client.text("create_entity", json!({"type": "t", "id": "a", "properties": properties}));
+    let code = "local p = rela.get_entity('a').properties p.more = {} rela.update_entity('a', p)";
+    client.text("lua_eval", json!({"code": code}));
+    properties["more"] = json!([]);
+    assert_eq!(client.json("show_entity", json!({"id": "a"}))["properties"], properties);
+    for value in ["print", "('é'):sub(1, 1)"] {
+        let code = format!("rela.update_entity('a', {{title = {value}}})");
+        assert_says(&client.refusal("lua_eval", json!({"code": code})), &["cannot be stored"]);
+    }
 }

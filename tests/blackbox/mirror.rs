@@ -189,3 +189,49 @@ fn a_checkout_there_and_back_restores_the_state_and_git_sees_no_store() {
         assert_eq!((&sandbox.json(&["status"])["state_digest"], git("status --short")), (digest, String::new()));
     }
 }
+
+#[test]
+fn things_whose_files_went_at_once_stay_however_many_others_are_written() {
+    let sandbox = served();
+    fs::remove_dir_all(sandbox.work.join("entities")).unwrap();
+    for id in ["a", "b", "c", "d"] {
+        sandbox.ok(&["call", "create_entity", &json!({"type": "yard", "id": id}).to_string()]);
+    }
+    sandbox.ok(&["call", "update_entity", r#"{"id": "HV-002", "content": "Back."}"#]);
+    assert_eq!(sandbox.json(&["status"])["entities"], 7);
+    sandbox.ok(&["call", "refresh"]);
+    assert_eq!(sandbox.json(&["status"])["entities"], 5);
+}
+
+#[test]
+fn no_new_thing_gets_the_id_of_a_file_that_cannot_be_read() {
+    let sandbox = served();
+    sandbox.write("entities/hives/HV-003.md", "---\ntitle: Fix: this\n---\n");
+    sandbox.write("entities/yards/far.md", "");
+    let mut client = sandbox.serve(&[]);
+    assert_eq!(client.json("create_entity", json!({"type": "hive", "properties": {"title": "New"}}))["id"], "HV-004");
+    assert_says(
+        &client.refusal("create_entity", json!({"type": "yard", "id": "far"})),
+        &["taken by entities/yards/far.md"],
+    );
+    assert_says(&client.refusal("rename_entity", json!({"id": "home", "new_id": "far"})), &["it is empty"]);
+}
+
+#[test]
+fn a_file_that_is_moved_to_another_folder_changes_type_and_a_folder_of_no_type_is_named() {
+    let sandbox = served();
+    fs::rename(sandbox.work.join("entities/yards"), sandbox.work.join("entities/visits")).unwrap();
+    assert_eq!(sandbox.json(&["show", "home"])["type"], "visit");
+    sandbox.write("metamodel.yaml", METAMODEL.replace("label: Hive", "label: Hive\n    plural: colonies"));
+    assert_says(&sandbox.run(&["check"]).stdout, &["entities/hives", "plural of no type"]);
+}
+
+#[test]
+fn a_write_keeps_comments_and_warns_of_a_file_that_a_clone_could_not_read() {
+    let sandbox = served();
+    let mut client = sandbox.serve(&[]);
+    client.text("update_entity", json!({"id": "HV-001", "properties": {"frames": 11}}));
+    assert_eq!(sandbox.read(FIRST), hive("HV-001", 11));
+    let result = client.result("update_entity", json!({"id": "HV-001", "content": "```\n<<<<<<< HEAD\n```"}));
+    assert_says(block(&result, 1), &["HV-001.md, line 9", "a clone will skip"]);
+}

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
+use relive_projections::graph::NewEntity;
 use relive_projections::runs::{Effect, Outcome, Part, Step};
 use relive_projections::text::clip;
 use relive_projections::{Batch, Error, Micros, Result, Store, View, When};
@@ -182,6 +183,11 @@ impl<'a> Call<'a> {
         let host = self.caller.map(|_| self.host).filter(|_| !self.is_in_past);
         let notice = host.and_then(|host| summarize(&host.skipped_files()));
         self.notices.extend(notice.filter(|notice| !self.notices.contains(notice)));
+    }
+
+    /// The start of an entity to create. No id is generated for it that an unreadable file of the project has.
+    pub(crate) fn new_entity(&self, r#type: &str) -> NewEntity {
+        NewEntity::new(r#type).avoiding(self.host.skipped_ids())
     }
 
     fn run(&mut self, tool: &Tool) -> Result<Reply> {

@@ -32,6 +32,9 @@ pub(super) struct Entry {
     /// Every version up to here is in its file, or is `pending`.
     pub(super) head: Head,
     pub(super) pending: BTreeSet<Key>,
+    /// The things that were kept when their files went, since too many did.
+    #[serde(default)]
+    pub(super) held: BTreeSet<Key>,
     /// Every write up to here is in the audit files.
     pub(super) audited: Seq,
     /// The last commit that was made from files.
@@ -44,6 +47,7 @@ pub(super) struct Journal {
     pub(super) files: HashMap<Key, Mirrored>,
     pub(super) head: Option<Head>,
     pub(super) pending: BTreeSet<Key>,
+    pub(super) held: BTreeSet<Key>,
     pub(super) audited: Seq,
     pub(super) imported: Seq,
     path: PathBuf,
@@ -90,8 +94,9 @@ impl Journal {
         }
     }
 
-    fn apply(&mut self, Entry { head, pending, audited, imported, files }: Entry) {
-        (self.head, self.pending, self.audited, self.imported) = (Some(head), pending, audited, imported);
+    fn apply(&mut self, Entry { head, pending, held, audited, imported, files }: Entry) {
+        (self.head, self.audited, self.imported) = (Some(head), audited, imported);
+        (self.pending, self.held) = (pending, held);
         self.entries += 1 + files.len();
         for (key, file) in files {
             match file {
@@ -113,8 +118,8 @@ impl Journal {
         self.apply(entry);
         let written = if self.name.is_empty() || self.entries > 3 * self.files.len() + SLACK {
             let files = self.files.iter().map(|(key, file)| (key.clone(), Some(file.clone()))).collect();
-            let whole =
-                Entry { head, pending: self.pending.clone(), audited: self.audited, imported: self.imported, files };
+            let (pending, held) = (self.pending.clone(), self.held.clone());
+            let whole = Entry { head, pending, held, audited: self.audited, imported: self.imported, files };
             self.name = format!("{:032x}\n", fastrand::u128(..)).into_bytes();
             let bytes = [self.name.clone(), line(&whole)].concat();
             (self.offset, self.entries) = (bytes.len() as u64, self.files.len());

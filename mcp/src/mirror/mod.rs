@@ -130,13 +130,16 @@ impl Mirror {
         mut decide: impl FnMut(&View<'_>, &mut Batch<'_>) -> Result<T>,
     ) -> Result<(T, Vec<Problem>)> {
         let written = self.pass(store, |pass| {
-            let mut touched = Vec::new();
+            let (mut written, mut touched) = (Vec::new(), Vec::new());
             for _ in 0..REHEARSALS {
-                touched = store.rehearse::<_, Error>(author, &mut decide).unwrap_or_default();
-                touched.extend(target.cloned());
+                written = store.rehearse::<_, Error>(author, &mut decide).unwrap_or_default();
+                touched = written.iter().chain(target).cloned().collect();
                 if !pass.run(Scope::Keys(&touched))? {
                     break;
                 }
+            }
+            if pass.report.problems.iter().any(|problem| problem.skipped) {
+                written.iter().try_for_each(|key| pass.check_free(key))?;
             }
             let decided = store.write(author, &mut decide)?;
             if let Err(error) = pass.run(Scope::Keys(&touched)) {

@@ -48,11 +48,27 @@ pub(super) struct Pass<'a> {
     pub(super) report: Report,
     /// The folders whose names have changed.
     touched: BTreeSet<PathBuf>,
+    /// What the journal is to have as held.
+    held: BTreeSet<Key>,
 }
 
 impl<'a> Pass<'a> {
     pub(super) fn new(root: &'a Path, store: &'a Store, journal: &'a mut Journal) -> Self {
-        Self { root, store, journal, report: Report::of("mirrored project"), touched: BTreeSet::new() }
+        let (held, report) = (journal.held.clone(), Report::of("mirrored project"));
+        Self { root, store, journal, report, touched: BTreeSet::new(), held }
+    }
+
+    /// Refuses to create a thing whose file is there and cannot be read: once mended, that file would replace it.
+    pub(super) fn check_free(&mut self, key: &Key) -> Result<()> {
+        let view = self.store.view()?;
+        let (Some(model), None) = (schema::metamodel(&view)?, view.version_of(key)?) else { return Ok(()) };
+        match (self.look_for(key, &model), self.report.problems.last()) {
+            (Found::Unusable, Some(problem)) => Err(Error::conflict(
+                format!("{key} is taken by {}, which cannot be read: {}", problem.file, problem.cause),
+                "mend or delete that file, or choose another id",
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// Says whether it committed anything.
@@ -140,6 +156,10 @@ impl<'a> Pass<'a> {
             .into_iter()
             .for_each(|(file, cause)| self.report.warn(&file, Fault::new(format!("ignored: {cause}"))));
         listing.shadowed.into_iter().for_each(|(file, cause)| self.report.skip(&file, Fault::new(cause)));
+        for folder in listing.untyped {
+            let cause = "it is the plural of no type in the metamodel, so a clone will ignore its files; move them, or declare the type";
+            self.report.warn(&folder, Fault::new(cause));
+        }
         keys.extend(self.journal.pending.iter().cloned());
         // Most files and their heads are as last mirrored, and need no more work.
         let mut at_rest = HashSet::with_capacity(self.journal.files.len());
@@ -157,17 +177,27 @@ impl<'a> Pass<'a> {
                 found.insert(key.clone(), self.absent(key));
             }
         }
-        let gone = found.values().filter(|file| matches!(file, Found::Gone)).count();
+        self.hold_if_too_many_went(scan, found);
+        Ok(())
+    }
+
+    /// A hold lasts until it is forced or one of its files comes back, however many others are written meanwhile.
+    fn hold_if_too_many_went(&mut self, scan: Scan, found: &mut BTreeMap<Key, Found>) {
+        let gone: BTreeSet<_> =
+            found.iter().filter(|(_, file)| matches!(file, Found::Gone)).map(|(key, _)| key.clone()).collect();
         let files = self.journal.files.len() - usize::from(self.journal.files.contains_key(&Key::Schema));
-        if 2 * gone > files && scan < Scan::Forced {
+        let is_holding = !self.held.is_empty() && self.held.is_subset(&gone);
+        self.held.clear();
+        if (is_holding || 2 * gone.len() > files) && scan < Scan::Forced {
             let cause = format!(
-                "{gone} of {} are gone, and were not deleted from the store. If that is meant, call refresh or run `relive import` on the project",
+                "{} of {} are gone, and were not deleted from the store. If that is meant, call refresh or run `relive import` on the project",
+                gone.len(),
                 count(files, "file")
             );
             self.report.skip("the project's files", Fault::new(cause));
-            found.values_mut().filter(|file| matches!(file, Found::Gone)).for_each(|file| *file = Found::Same(None));
+            found.extend(gone.iter().map(|key| (key.clone(), Found::Same(None))));
+            self.held = gone;
         }
-        Ok(())
     }
 
     fn is_noted(&self, view: &View<'_>, key: &Key, seen: &Seen) -> Result<bool> {
@@ -207,7 +237,7 @@ impl<'a> Pass<'a> {
             if is_same {
                 return Ok(Found::Same(Some(seen)));
             }
-            let thing = self.head_written_as(key, &seen.digest, model).map_or(parsed, Ok)?;
+            let thing = self.head_written_as(key, &path, &bytes, model).map_or(parsed, Ok)?;
             Ok(Found::Edited(seen, thing.into()))
         };
         let found = look();
@@ -216,9 +246,10 @@ impl<'a> Pass<'a> {
     }
 
     /// The head, if a crash came between writing its file and noting that. Not every body reads back as it was written.
-    fn head_written_as(&self, key: &Key, digest: &str, model: &Metamodel) -> Option<Thing> {
-        let head = self.store.view().and_then(|view| view.get(key)).ok()??.thing;
-        (disk::digest(project::render(&head, model).as_bytes()) == digest).then_some(head)
+    fn head_written_as(&self, key: &Key, path: &str, bytes: &[u8], model: &Metamodel) -> Option<Thing> {
+        let (head, text) = (self.store.view().and_then(|view| view.get(key)).ok()??.thing, str::from_utf8(bytes).ok()?);
+        let is_in_place = project::path_of(&head, model).ok().is_none_or(|own| own == path);
+        (is_in_place && project::render(&head, model, text) == text).then_some(head)
     }
 
     /// Makes one commit of every edit. Gives the position at which the edited files are the head, and whether it moved.
@@ -291,7 +322,8 @@ impl<'a> Pass<'a> {
                 Found::Same(seen) if head == last.as_ref().map(|last| last.seq) && !is_replaced => {
                     seen.map_or(last.clone(), note)
                 }
-                Found::Same(seen) => match self.write(view.get(&key)?.map(|head| head.thing), seen, model) {
+                Found::Same(seen) => match self.write(view.get(&key)?.map(|head| head.thing), seen, model, is_replaced)
+                {
                     Ok(written) => written.and_then(note),
                     Err(fault) => {
                         self.report.skip(&key.to_string(), fault);
@@ -300,7 +332,10 @@ impl<'a> Pass<'a> {
                 },
             };
             pending.remove(&key);
-            files.extend((now != last).then_some((key, now)));
+            if now != last {
+                self.held.remove(&key);
+                files.push((key, now));
+            }
         }
         for folder in std::mem::take(&mut self.touched) {
             disk::sync_folder(&folder).map_err(Error::io("sync", &folder))?;
@@ -310,6 +345,7 @@ impl<'a> Pass<'a> {
         if files.is_empty()
             && changed.is_empty()
             && pending == self.journal.pending
+            && self.held == self.journal.held
             && !is_far
             && self.journal.head.is_some()
         {
@@ -319,7 +355,8 @@ impl<'a> Pass<'a> {
             self.journal.start_anew();
         }
         let imported = if imported { view.position() } else { self.journal.imported };
-        self.journal.add(Entry { head: self.store.log().head_at(view.position())?, pending, audited, imported, files })
+        let (head, held) = (self.store.log().head_at(view.position())?, self.held.clone());
+        self.journal.add(Entry { head, pending, held, audited, imported, files })
     }
 
     /// Gives the position up to which the audit files are whole.
@@ -333,17 +370,39 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Makes the files hold `thing`, or nothing.
-    fn write(&mut self, thing: Option<Thing>, seen: Option<Seen>, model: &Metamodel) -> Result<Option<Seen>, Fault> {
+    /// Makes the files hold `thing`, or nothing. After an erasure nothing is kept of the old text, not even a comment.
+    fn write(
+        &mut self,
+        thing: Option<Thing>,
+        seen: Option<Seen>,
+        model: &Metamodel,
+        is_erased: bool,
+    ) -> Result<Option<Seen>, Fault> {
         let written = match &thing {
             Some(Thing::Schema(schema)) => return self.write_schema(schema).map(Some),
             Some(thing) => {
-                let Some(path) = project::path_of(thing, model).or(seen.as_ref().map(|seen| seen.path.clone())) else {
-                    let cause = "it is kept in the store alone, since its type has no folder or its id is no file name";
-                    self.report.warn(&thing.key().to_string(), Fault::new(cause));
-                    return Ok(None);
+                let path = match (project::path_of(thing, model), &seen) {
+                    (Ok(path), _) => path,
+                    (Err(_), Some(seen)) => seen.path.clone(),
+                    (Err(cause), None) => {
+                        let fault = Fault::new(format!("it is kept in the store alone, since {cause}"));
+                        self.report.warn(&thing.key().to_string(), fault);
+                        return Ok(None);
+                    }
                 };
-                let (text, there) = (project::render(thing, model), seen.as_ref().filter(|seen| seen.path == path));
+                let old = seen.as_ref().filter(|_| !is_erased).map(|seen| self.root.join(&seen.path));
+                let (old, _) = old.and_then(|file| project::read_text(&file, MAX_FILE_BYTES).ok()).unwrap_or_default();
+                let (text, there) =
+                    (project::render(thing, model, &old), seen.as_ref().filter(|seen| seen.path == path));
+                if let Err(mut fault) =
+                    project::parse(&thing.key(), &path, text.as_bytes(), Some(model), &mut Vec::new())
+                {
+                    fault.cause = format!(
+                        "it is stored, but a clone will skip this file until its text is changed, as if {}",
+                        fault.cause
+                    );
+                    self.report.warn(&path, fault);
+                }
                 let digest = disk::digest(text.as_bytes());
                 if there.is_none_or(|there| there.digest != digest) {
                     self.replace(&path, there.and_then(|there| there.stat), Some(text.as_bytes()))?;
@@ -370,6 +429,10 @@ impl<'a> Pass<'a> {
 
     fn replace(&mut self, path: &str, seen: Option<Stat>, bytes: Option<&[u8]>) -> Result<(), Fault> {
         let file = self.root.join(path);
+        // Writing through a link could reach a file outside the project.
+        if bytes.is_some() && file.is_symlink() {
+            self.report.warn(path, Fault::new("it was a link and is now a plain file; what it led to is unchanged"));
+        }
         disk::replace(&file, seen, bytes)
             .map_err(|cause| Fault::new(format!("{path} could not be written: {cause}")))?;
         self.touched.extend(file.parent().map(Path::to_owned));

@@ -18,6 +18,8 @@ pub(crate) struct Listing {
     pub(crate) files: IndexMap<Key, String>,
     /// What is no entity or relation, and why not.
     pub(crate) strays: Vec<(String, String)>,
+    /// The folders of no type that have files which are known.
+    pub(crate) untyped: Vec<String>,
     /// The files whose id another file has too.
     pub(crate) shadowed: Vec<(String, String)>,
 }
@@ -49,10 +51,12 @@ pub(crate) fn list(root: &Path, model: Option<&Metamodel>, is_known: &dyn Fn(&Ke
             continue;
         }
         let has_type = model.is_none_or(|model| model.entities.values().any(|r#type| r#type.folder == name));
+        let listed = listing.files.len();
         listing.add(root, &folder, |stem| match Key::Entity(stem.into()) {
             key if has_type || is_known(&key) => Ok(key),
             _ => Err("its folder is the plural of no type in the metamodel; move it, or declare the type"),
         })?;
+        listing.untyped.extend((!has_type && listing.files.len() > listed).then_some(folder));
     }
     let relation =
         |stem: &str| Triple::readings(stem).next().map(Key::from).ok_or("its name is not from--type--to.md; rename it");
@@ -96,11 +100,17 @@ pub(crate) fn candidates(key: &Key, model: &Metamodel) -> BTreeSet<String> {
     }
 }
 
-/// Where `thing` belongs. `None` if its type has no folder, or its id is no file name.
-pub(crate) fn path_of(thing: &Thing, model: &Metamodel) -> Option<String> {
-    let name = file_name(&thing.key())?;
-    match thing {
-        Thing::Entity(entity) => Some(format!("{ENTITIES}/{}/{name}", model.entities.get(&entity.r#type)?.folder)),
-        _ => Some(format!("{RELATIONS}/{name}")),
+/// Where `thing` belongs, or why it can have no file.
+pub(crate) fn path_of(thing: &Thing, model: &Metamodel) -> Result<String, &'static str> {
+    match (thing, file_name(&thing.key())) {
+        (Thing::Entity(entity), Some(name)) => {
+            let r#type = model.entities.get(&entity.r#type).ok_or("its type is not in the metamodel; declare it")?;
+            Ok(format!("{ENTITIES}/{}/{name}", r#type.folder))
+        }
+        (Thing::Entity(_), None) => Err("its id cannot be a file's name; rename it"),
+        (_, Some(name)) => Ok(format!("{RELATIONS}/{name}")),
+        (_, None) => Err(
+            "an id that is no file name, has -- or has - at an end cannot be part of from--type--to.md; rename that entity",
+        ),
     }
 }

@@ -1,6 +1,7 @@
 //! A project of markdown files: `entities/<folder>/<id>.md`, `relations/<from>--<type>--<to>.md`, and its metamodel.
 
 mod files;
+mod front;
 mod layout;
 mod page;
 

@@ -5,9 +5,9 @@ use relive_projections::graph::{Entity, Relation, Triple};
 use relive_projections::schema::Metamodel;
 use relive_projections::text::{Fault, Page, decode, quote};
 use relive_projections::{Key, Thing};
-use serde_json::{Value, json};
+use serde_json::json;
 
-type Front = IndexMap<String, Value>;
+use super::front::{self, Front};
 
 fn split(text: &str) -> Result<(Front, String), Fault> {
     let page = Page::parse(text)?;
@@ -82,8 +82,9 @@ fn relation(triple: Triple, text: &str, warnings: &mut Vec<Fault>) -> Result<Rel
     Ok(relation)
 }
 
-/// The text of a file: what names the thing, its declared properties in their order, the rest by name, and its body.
-pub(crate) fn render(thing: &Thing, model: &Metamodel) -> String {
+/// The text of a file: what names the thing, its declared properties in their order, the rest by name, and its body. `replaced`
+/// is the text that the file had.
+pub(crate) fn render(thing: &Thing, model: &Metamodel, replaced: &str) -> String {
     let (names, declared, properties, body) = match thing {
         Thing::Entity(it) => {
             let declared = model.entities.get(&it.r#type).map(|r#type| &r#type.properties);
@@ -101,20 +102,8 @@ pub(crate) fn render(thing: &Thing, model: &Metamodel) -> String {
     for (name, value) in declared.chain(properties) {
         front.entry(name.clone()).or_insert_with(|| value.clone());
     }
-    let yaml: String = front.iter().map(|(name, value)| line(name, value)).collect();
+    let yaml = front::write(&front, replaced);
     if body.is_empty() { format!("---\n{yaml}---\n") } else { format!("---\n{yaml}---\n\n{body}\n") }
-}
-
-/// In YAML's usual style where that reads back the same, and else as JSON, which is YAML too.
-fn line(name: &str, value: &Value) -> String {
-    let entry = Front::from([(name.to_owned(), value.clone())]);
-    let reads_back =
-        |yaml: &String| Page::parse(&format!("---\n{yaml}---\n")).is_ok_and(|page| page.front.as_ref() == Some(&entry));
-    yaml_serde::to_string(&entry)
-        .ok()
-        .filter(|yaml| !yaml.contains("\n..."))
-        .filter(reads_back)
-        .unwrap_or_else(|| format!("{}: {value}\n", json!(name)))
 }
 
 #[cfg(test)]
@@ -130,7 +119,7 @@ mod tests {
         for body in ["", "one", "\n\ntwo\n---\nthree\n"] {
             entity.content = body.into();
             let thing = Thing::from(entity.clone());
-            let text = render(&thing, &Metamodel::default());
+            let text = render(&thing, &Metamodel::default(), "");
             assert_eq!(parse(&thing.key(), "", text.as_bytes(), None, &mut Vec::new()), Ok(thing), "{text}");
         }
     }

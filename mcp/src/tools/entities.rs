@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use relive_projections::graph::{self, Entity, EntityId, EntityPatch, Filter, NewEntity, Properties, Summary};
+use relive_projections::graph::{self, Entity, EntityId, EntityPatch, Filter, Properties, Summary};
 use relive_projections::schema::{self, Flaw};
 use relive_projections::search::{self, Query};
 use relive_projections::{Key, Result, Seq, Subject, View};
@@ -196,7 +196,7 @@ fn create(call: &mut Call<'_>, args: Create) -> Result<Reply> {
         call.aim(EntityId::from(args.id.as_str()));
     }
     let new =
-        NewEntity::new(&args.r#type).with_id(&args.id).with_properties(args.properties).with_content(&args.content);
+        call.new_entity(&args.r#type).with_id(&args.id).with_properties(args.properties).with_content(&args.content);
     call.commit(|call, view, batch| {
         let version = graph::create(view, &new)?;
         let entity = version.thing.clone();

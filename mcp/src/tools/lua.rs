@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use relive_projections::graph::{self, Entity, EntityPatch, NewEntity, Relation, Triple};
+use relive_projections::graph::{self, Entity, EntityPatch, Properties, Relation, Triple};
 use relive_projections::script::{Arguments, Failure, Sandbox, Script, World, entity_table, relation_table};
 use relive_projections::{Batch, Error, Key, Result, View};
 use schemars::JsonSchema;
@@ -181,8 +181,10 @@ impl<'s> World<'s> for Stage<'_, 's> {
             "create_entity" => {
                 let [content, id] =
                     [arguments.optional_text(2)?, arguments.optional_text(3)?].map(Option::unwrap_or_default);
-                let new = NewEntity::new(first)
-                    .with_properties(arguments.properties(1)?)
+                let new = self
+                    .call
+                    .new_entity(first)
+                    .with_properties(arguments.properties_over(1, &Properties::new())?)
                     .with_content(content)
                     .with_id(id)
                     .lenient();
@@ -193,7 +195,9 @@ impl<'s> World<'s> for Stage<'_, 's> {
             }
             "update_entity" => {
                 let mut patch = EntityPatch::default();
-                (patch.properties, patch.lenient) = (arguments.properties(1)?, true);
+                let shown =
+                    graph::entity(&self.call.view, first).map(|found| found.thing.properties).unwrap_or_default();
+                (patch.properties, patch.lenient) = (arguments.properties_over(1, &shown)?, true);
                 patch.content = arguments.optional_text(2)?.map(str::to_owned);
                 self.commit(arguments, Some(Key::Entity(first.into())), |view, batch| {
                     let (after, version) = graph::update(view, first, &patch)?;
@@ -243,10 +247,9 @@ impl Stage<'_, '_> {
                 "write less",
             ));
         }
-        let write = |root: PathBuf| {
-            let file = project::real_path(&root, OUTPUT, path)?;
-            file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&file, text))
-        };
-        write(root(self.call)?).map_err(Error::io("write", Path::new(OUTPUT).join(path)))
+        let file = project::real_path(&root(self.call)?, OUTPUT, path)
+            .map_err(|cause| Error::invalid(cause.to_string(), "give a path like reports/open.md"))?;
+        let written = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&file, text));
+        written.map_err(Error::io("write", Path::new(OUTPUT).join(path)))
     }
 }

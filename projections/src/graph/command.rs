@@ -19,6 +19,7 @@ pub struct NewEntity {
     lenient: bool,
     /// Decides a random id.
     seed: u64,
+    avoided: Vec<String>,
 }
 
 impl NewEntity {
@@ -43,6 +44,12 @@ impl NewEntity {
     #[must_use]
     pub fn with_content(self, content: &str) -> Self {
         Self { content: content.into(), ..self }
+    }
+
+    /// With none of these as a generated id, under a metamodel.
+    #[must_use]
+    pub fn avoiding(self, ids: Vec<String>) -> Self {
+        Self { avoided: ids, ..self }
     }
 
     /// Allowing properties that its type does not declare.
@@ -73,7 +80,7 @@ pub fn create(view: &View<'_>, new: &NewEntity) -> Result<Version<Entity>> {
         Some(model) => from_template(view, &model, new)?,
         None => match &new.id {
             Some(id) => Entity::new(id, &new.r#type),
-            None => Entity::new(&view.projection::<State>()?.next_id(&new.r#type, 1), &new.r#type),
+            None => Entity::new(&view.projection::<State>()?.next_id(&new.r#type, 1, &[]), &new.r#type),
         },
     };
     merge(&mut entity.properties, new.properties.iter().filter(|(_, value)| !value.is_null()));
@@ -90,7 +97,7 @@ fn from_template(view: &View<'_>, model: &schema::Metamodel, new: &NewEntity) ->
     let name = query::type_named(view, &new.r#type)?;
     let r#type = model.entity_type(&name)?;
     typed::check_given(&name, r#type, &new.properties, new.lenient, true)?;
-    let id = typed::new_id(&*view.projection::<State>()?, &name, r#type, new.id.as_deref(), new.seed)?;
+    let id = typed::new_id(&*view.projection::<State>()?, &name, r#type, new.id.as_deref(), new.seed, &new.avoided)?;
     let (template, content) = model.template("entities", &name)?;
     let mut entity = Entity { content, ..Entity::new(&id, &name) };
     entity.properties.extend(model.first_status(r#type).map(|status| ("status".into(), status.into())));

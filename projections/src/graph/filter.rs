@@ -234,7 +234,10 @@ impl From<Misfit> for Error {
     fn from(misfit: Misfit) -> Self {
         match misfit {
             Misfit::Filter(cause) => Self::invalid(cause, "get_metamodel shows each property's type"),
-            Misfit::Stored(cause) => Self::invalid(cause, "correct that value, or narrow the list with `type`"),
+            Misfit::Stored(cause) => Self::invalid(
+                cause,
+                "correct that value with update_entity; under a metamodel, analyze_properties lists all such values",
+            ),
         }
     }
 }

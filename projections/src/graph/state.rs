@@ -221,10 +221,10 @@ impl State {
     }
 
     /// The next id of the form `prefix-N` that no entity or edge has ever used. Ask at the head.
-    pub(super) fn next_id(&self, prefix: &str, digits: usize) -> String {
+    pub(super) fn next_id(&self, prefix: &str, digits: usize, avoided: &[String]) -> String {
         let highest = self.counters.get(&prefix.to_uppercase()).copied().unwrap_or(0);
         let mut ids = (highest + 1..).map(|number| format!("{prefix}-{number:0digits$}"));
-        ids.find(|id| !self.has_used(id)).expect("there are fewer ids than numbers")
+        ids.find(|id| !self.has_used(id) && !avoided.contains(id)).expect("there are fewer ids than numbers")
     }
 }
 

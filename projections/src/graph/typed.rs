@@ -10,13 +10,20 @@ use crate::{Error, Result};
 const SHORT_ID_STEPS: [usize; 4] = [500, 1_500, 10_000, 50_000];
 
 /// The id of a new entity. `seed` decides a random one.
-pub(super) fn new_id(state: &State, name: &str, r#type: &EntityType, given: Option<&str>, seed: u64) -> Result<String> {
+pub(super) fn new_id(
+    state: &State,
+    name: &str,
+    r#type: &EntityType,
+    given: Option<&str>,
+    seed: u64,
+    avoided: &[String],
+) -> Result<String> {
     let prefix = r#type.prefixes().first().map_or("", |prefix| prefix.strip_suffix('-').unwrap_or(prefix));
     let id = match (r#type.id_type, given) {
         (IdType::Manual, Some(id)) => id.to_owned(),
         (IdType::Manual, None) => return Err(Error::invalid(format!("a {name} needs an id"), "give `id`")),
         (_, Some(_)) => return Err(Error::invalid(format!("the id of a {name} is generated"), "leave `id` out")),
-        (IdType::Sequential, None) => state.next_id(&prefix.to_uppercase(), 3),
+        (IdType::Sequential, None) => state.next_id(&prefix.to_uppercase(), 3, avoided),
         (IdType::Short, None) => {
             let length = 4 + SHORT_ID_STEPS.partition_point(|most| *most < state.latest_count());
             let mut random = fastrand::Rng::with_seed(seed);
@@ -24,7 +31,7 @@ pub(super) fn new_id(state: &State, name: &str, r#type: &EntityType, given: Opti
                 let digits: String = (0..length).map(|_| random.digit(36)).collect();
                 format!("{prefix}-{}", if r#type.id_caps == "lower" { digits } else { digits.to_uppercase() })
             });
-            ids.into_iter().find(|id| !state.has_used(id)).expect("the ids never end")
+            ids.into_iter().find(|id| !state.has_used(id) && !avoided.contains(id)).expect("the ids never end")
         }
     };
     check_id(r#type, &id).map(|()| id)

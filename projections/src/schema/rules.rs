@@ -183,7 +183,10 @@ impl<'a> Check<'a> {
         let violation = |item: &Value| {
             let severity = item["severity"].as_str().map_or(Some(self.rule.severity), |name| name.parse().ok());
             item["message"].as_str().map(str::to_owned).zip(severity).ok_or_else(|| {
-                format!("the script returned {}, and not nil or {{message, severity}}", quote(&item.to_string()))
+                format!(
+                    "the script returned {}, and not nil or {{message, severity}}",
+                    quote(&crate::graph::as_text(item))
+                )
             })
         };
         match &value {

@@ -4,6 +4,7 @@ use jiff::ToSpan;
 use jiff::civil::{Date, Weekday};
 use serde_json::{Value, json};
 
+use super::convert;
 use crate::graph::{self, Direction, Entity, Filter, Node, Properties, Relation};
 use crate::schema::{self, recurrence};
 use crate::search::{Query, search};
@@ -73,7 +74,7 @@ impl<'a> Arguments<'a> {
     }
 
     fn wrong(&self, at: usize, wanted: &str) -> Error {
-        let given = if self.value(at).is_null() { "nil".into() } else { quote(&self.value(at).to_string()) };
+        let given = if self.value(at).is_null() { "nil".into() } else { quote(&graph::as_text(self.value(at))) };
         Error::invalid(format!("argument {} must be {wanted}, not {given}", at + 1), "correct the call")
     }
 
@@ -98,6 +99,20 @@ impl<'a> Arguments<'a> {
     pub fn properties(&self, at: usize) -> Result<Properties> {
         let read = |value: &Value| Some(value.as_object()?.clone().into_iter().collect());
         Ok(self.optional(at, "a table of values by name", read)?.unwrap_or_default())
+    }
+
+    /// Like [`Arguments::properties`], to be stored. Lua rounds large numbers and has one empty table, so a value that it cannot
+    /// tell from the `stored` one is that one. Any other empty table is a list.
+    pub fn properties_over(&self, at: usize, stored: &Properties) -> Result<Properties> {
+        let mut given = self.properties(at)?;
+        for (name, value) in &mut given {
+            match stored.get(name) {
+                Some(stored) if convert::is_alike(stored, value) => value.clone_from(stored),
+                _ if *value == json!({}) => *value = json!([]),
+                _ => {}
+            }
+        }
+        Ok(given)
     }
 
     /// `None` if it is left out, or is 0 or less.

@@ -1,5 +1,6 @@
 //! Between Lua's values and JSON's.
 
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 
 use mlua::{Lua, Table, Value as LuaValue};
@@ -28,10 +29,33 @@ pub(super) fn to_lua(lua: &Lua, value: &Value) -> mlua::Result<LuaValue> {
 
 /// A table whose keys are all small positive integers is an array, and any other is an object with sorted keys.
 pub(super) fn to_json(value: &LuaValue) -> Result<Value, String> {
-    Walk { open: Vec::new(), budget: SCRIPT_OUTPUT_BYTES }.value(value)
+    Walk { is_exact: false, open: Vec::new(), budget: SCRIPT_OUTPUT_BYTES }.value(value)
+}
+
+/// Like [`to_json`], but refuses what that could only describe.
+pub(super) fn to_stored(value: &LuaValue) -> Result<Value, String> {
+    Walk { is_exact: true, open: Vec::new(), budget: SCRIPT_OUTPUT_BYTES }.value(value)
+}
+
+/// Whether the two are the same value in Lua.
+pub(super) fn is_alike(left: &Value, right: &Value) -> bool {
+    fn entries(value: &Value) -> Option<BTreeMap<String, &Value>> {
+        let all: Vec<_> = match value {
+            Value::Array(items) => items.iter().enumerate().map(|(at, item)| (at.to_string(), item)).collect(),
+            _ => value.as_object()?.iter().map(|(key, item)| (format!(".{key}"), item)).collect(),
+        };
+        Some(all.into_iter().filter(|(_, item)| !item.is_null()).collect())
+    }
+    match (entries(left), entries(right)) {
+        (Some(left), Some(right)) => {
+            left.keys().eq(right.keys()) && left.values().zip(right.values()).all(|(left, right)| is_alike(left, right))
+        }
+        _ => left == right || (left.is_number() && left.as_f64() == right.as_f64()),
+    }
 }
 
 struct Walk {
+    is_exact: bool,
     open: Vec<*const c_void>,
     /// The bytes that are left. A small table can hold another many times over, so its own size bounds nothing.
     budget: usize,
@@ -53,14 +77,25 @@ impl Walk {
             LuaValue::Number(number) if number.fract() == 0.0 && number.abs() < 9e15 => (*number as i64).into(),
             LuaValue::Number(number) if number.is_finite() => (*number).into(),
             LuaValue::Number(number) => return Err(format!("JSON has no number {number}")),
+            LuaValue::String(text) if self.is_exact && text.to_str().is_err() => {
+                return Err("a string that is not UTF-8 cannot be stored; cut text with utf8.offset".into());
+            }
             LuaValue::String(text) => text.to_string_lossy().into(),
-            LuaValue::Table(table) if self.open.contains(&table.to_pointer()) => "<cyclic reference>".into(),
+            LuaValue::Table(table) if self.open.contains(&table.to_pointer()) => self.described("cyclic reference")?,
             LuaValue::Table(_) if self.open.len() == MAX_NESTING => {
                 return Err(format!("the value nests more than {MAX_NESTING} deep"));
             }
             LuaValue::Table(table) => self.table(table)?,
-            other => format!("<{}>", other.type_name()).into(),
+            other => self.described(other.type_name())?,
         })
+    }
+
+    fn described(&self, what: &str) -> Result<Value, String> {
+        if self.is_exact {
+            Err(format!("a {what} cannot be stored; leave it out"))
+        } else {
+            Ok(format!("<{what}>").into())
+        }
     }
 
     fn table(&mut self, table: &Table) -> Result<Value, String> {

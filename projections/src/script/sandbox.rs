@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::api::{self, Arguments, World};
-use super::convert::{to_json, to_lua};
+use super::convert::{to_json, to_lua, to_stored};
 use crate::graph::Entity;
 use crate::limits::{SCRIPT_MEMORY_BYTES, SCRIPT_OUTPUT_BYTES, SCRIPT_TIME};
 use crate::text::clip;
@@ -173,7 +173,9 @@ impl Sandbox {
         let stack = RefCell::new(Vec::new());
         let ran = self.lua.scope(|scope| {
             let native = scope.create_function_mut(|lua, (name, values): (String, MultiValue)| {
-                let values: Result<Vec<_>, _> = values.iter().map(to_json).collect();
+                let convert =
+                    if name.starts_with("create_") || name.starts_with("update_") { to_stored } else { to_json };
+                let values: Result<Vec<_>, _> = values.iter().map(convert).collect();
                 match values.and_then(|values| self.native(world, &Arguments::new(&name, values))) {
                     Ok([first, second]) => lua.pack_multi((true, to_lua(lua, &first)?, to_lua(lua, &second)?)),
                     Err(cause) => lua.pack_multi((false, format!("{name}: {cause}"))),
