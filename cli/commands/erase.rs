@@ -79,7 +79,10 @@ impl Erase {
             (Some(Kind::Run), _, run) | (None, Err(_), run @ Ok(_)) => run,
             (_, Err(error @ Error::NotFound(_)), _) => Err(Error::not_found(
                 error.to_string(),
-                format!("{}. To erase a text wherever it occurs, put it in a file and pass --match-file", error.hint()),
+                format!(
+                    "{} (to erase a text wherever it occurs, put it in a file and pass --match-file)",
+                    error.hint()
+                ),
             )),
             (_, thing, _) => thing,
         }

@@ -64,6 +64,12 @@ impl Replay {
                 count(unchecked, "read")
             ));
         }
+        for (number, step) in (first..=usize::MAX).zip(&steps).filter(|(_, step)| !step.unreverted.is_empty()) {
+            let things = brief(&step.unreverted.join(", "), 200);
+            warn(format!(
+                "step {number} was served {things}, which later writes keep from being reverted whole, so more might differ"
+            ));
+        }
         if out.json {
             let mut json = run_json(&whole);
             json["ok"] = (exit == Exit::Fine).into();
@@ -131,6 +137,9 @@ fn replayed_json(number: usize, replayed: &Replayed) -> serde_json::Value {
     json["verdict"] = replayed.verdict.to_string().into();
     if let Some(now) = &replayed.recomputed {
         json["recomputed"] = now.as_str().into();
+    }
+    if !replayed.unreverted.is_empty() {
+        json["unreverted"] = replayed.unreverted.as_slice().into();
     }
     json
 }

@@ -184,7 +184,7 @@ pub fn import(path: &Path, folder: &Path, progress: &mut dyn FnMut(u64, u64)) ->
             true => Ok(ControlFlow::Break(())),
             false => Err(Error::conflict(
                 format!(
-                    "the store has an event of its own at seq {}, and a chain cannot be joined to another",
+                    "the store differs from the file at seq {}: it has a history of its own, or data has been removed from one of them",
                     head.seq
                 ),
                 "nothing was imported. Name a new store with --store",

@@ -189,3 +189,81 @@ fn the_audit_counts_prints_csv_and_follows() {
     );
     assert_says(&sandbox.run(&["audit", "--run", "tow"]).stderr, &["did you mean \"two\""]);
 }
+
+fn rename(client: &mut Client, id: &str, new_id: &str) {
+    client.text("rename_entity", json!({"id": id, "new_id": new_id}));
+}
+
+fn edges(client: &mut Client) -> Vec<(String, String)> {
+    let all = client.json("list_relations", json!({}));
+    column(&all, "from").into_iter().zip(column(&all, "to")).collect()
+}
+
+#[test]
+fn a_rename_is_undone_as_a_rename_and_keeps_what_others_added() {
+    let sandbox = Sandbox::new();
+    let [mut base, mut bad, mut other] = runs(&sandbox, ["base", "bad", "other"]);
+    ["a", "b", "c"].iter().for_each(|id| base.create(id, "body"));
+    base.link("a", "b");
+    rename(&mut bad, "a", "a2");
+    set(&mut other, "a2", json!({"x": 1}));
+    other.link("c", "a2");
+    rename(&mut other, "b", "b2");
+    let before = digest(&sandbox);
+    let revert = sandbox.json(&["revert", "--run", "bad"]);
+    assert_eq!(edges(&mut base), [("a".into(), "b2".into()), ("c".into(), "a".into())]);
+    let blame = sandbox.json(&["blame", "a"]);
+    assert_eq!(
+        (column(&blame["properties"], "run"), column(&blame["lines"], "run")),
+        (vec!["other".into(), "base".into()], vec!["base".into()])
+    );
+    sandbox.ok(&["revert", "--run", revert["run"].as_str().unwrap()]);
+    assert_eq!(digest(&sandbox), before);
+}
+
+#[test]
+fn a_revert_follows_the_renames_of_others_and_leaves_a_new_thing_with_the_same_id() {
+    let sandbox = Sandbox::new();
+    let [mut made, mut linked, mut changed, mut other] = runs(&sandbox, ["made", "linked", "changed", "other"]);
+    made.create("a", "");
+    ["b", "c"].iter().for_each(|id| other.create(id, ""));
+    linked.link("a", "b");
+    set(&mut changed, "c", json!({"v": 2}));
+    rename(&mut other, "a", "a2");
+    other.text("delete_entity", json!({"id": "c"}));
+    other.text("create_entity", json!({"type": "another", "id": "c", "properties": {"v": 2}}));
+    sandbox.ok(&["revert", "--run", "linked"]);
+    assert_eq!(edges(&mut other), []);
+    for (run, id) in [("made", "a2"), ("changed", "c")] {
+        assert_eq!(column(&sandbox.run(&["revert", "--run", run, "--json"]).json()["conflicts"], "id"), [id]);
+    }
+}
+
+#[test]
+fn a_note_that_was_linked_on_purpose_is_a_conflict_and_a_replay_says_what_stayed() {
+    let sandbox = Sandbox::new();
+    let [mut a, mut b, mut reader] = runs(&sandbox, ["A", "B", "reader"]);
+    a.text("write_task_memory", lesson("p", "a", "invoice job"));
+    b.text("write_task_memory", lesson("p", "b", "export queue"));
+    sandbox.ok(&["link", "note:1", "RESOLVED_BY", "note:2"]);
+    reader.text("get_note", json!({"id": 2}));
+    assert_eq!(column(&sandbox.run(&["revert", "--run", "B", "--json"]).json()["conflicts"], "id"), ["note:2"]);
+    assert_eq!(sandbox.json(&["replay", "reader", "--without", "B"])["steps"][0]["unreverted"], json!(["note:2"]));
+}
+
+#[test]
+fn exposure_goes_on_through_a_rename_a_diff_and_a_conversation() {
+    let sandbox = Sandbox::new();
+    let [mut a, mut b, mut c, mut d] = runs(&sandbox, ["A", "B", "C", "D"]);
+    a.create("rule", "");
+    b.text("show_entity", json!({"id": "rule"}));
+    b.create("copy", "");
+    rename(&mut a, "copy", "moved");
+    c.text("show_entity", json!({"id": "moved"}));
+    d.text("diff_states", json!({"from": "0"}));
+    assert_eq!(column(&sandbox.json(&["impact", "rule"])["runs"], "run"), ["B", "D", "C"]);
+    a.text("relink_conversations", json!({"action": "create"}));
+    a.text("relink_conversations", json!({"action": "save", "id": 1, "messages": [{"content": "wrong"}]}));
+    c.text("relink_conversations", json!({"action": "get", "id": 1}));
+    assert_eq!(column(&sandbox.json(&["impact", "turn:1/1"])["runs"], "run"), ["C"]);
+}

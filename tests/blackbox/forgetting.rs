@@ -325,3 +325,43 @@ fn an_erasure_that_is_killed_is_undone_or_whole_and_can_be_run_again() {
     erase_text(&sandbox, TRACE).ok();
     assert_nowhere(&sandbox, &sandbox.store(), TRACE);
 }
+
+#[test]
+fn an_erasure_follows_every_rename_of_a_thing_and_spares_one_that_took_its_id() {
+    let reverted = [
+        ("rename_entity", json!({"id": "a", "new_id": "a2"})),
+        ("revert_run", json!({"run": "late", "dry_run": false})),
+    ];
+    let deleted = [reverted[0].clone(), ("delete_entity", json!({"id": "a2", "cascade": true})), reverted[1].clone()];
+    let taken = [deleted[0].clone(), deleted[1].clone(), ("rename_entity", json!({"id": "b", "new_id": "a2"}))];
+    for (calls, id) in [
+        (&reverted[..], "a"),
+        (&reverted, "a2"),
+        (&deleted, "a"),
+        (&taken, "a"),
+        (&reverted[..1], "a--uses--b"),
+        (&reverted[..1], "a2--uses--b"),
+    ] {
+        let sandbox = Sandbox::new();
+        let (mut early, mut late) = (sandbox.serve(&[]), sandbox.serve(&["--run", "late"]));
+        early.create("a", if id.contains("--") { "" } else { "PRIVATE" });
+        early.create("b", "stays");
+        early.text("create_relation", json!({"from": "a", "type": "uses", "to": "b", "content": "PRIVATE"}));
+        calls.iter().for_each(|(tool, arguments)| drop(late.text(tool, arguments.clone())));
+        sandbox.ok(&["erase", id, "--yes"]);
+        assert!(!sandbox.ok(&["export", "--events"]).contains("PRIVATE"), "{id} after {calls:?}");
+        assert_eq!(sandbox.json(&["search", "stays"]).as_array().unwrap().len(), 1, "{id} after {calls:?}");
+    }
+}
+
+#[test]
+fn a_read_of_history_that_has_expired_replays_as_erased() {
+    let sandbox = Sandbox::new();
+    let mut client = sandbox.serve(&[]);
+    client.create("a", "one");
+    client.text("update_entity", json!({"id": "a", "content": "two"}));
+    let horizon = sandbox.seq().to_string();
+    sandbox.serve(&["--run", "H"]).text("show_history", json!({"id": "a"}));
+    sandbox.ok(&["compact", "--before", &horizon, "--yes"]);
+    assert_eq!(sandbox.verdicts("H"), ["erased"]);
+}

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 pub use without::without;
 
-use crate::{Host, Reply, Tool, agent, catalogue};
+use crate::{Host, Reply, Set, Tool, agent, catalogue};
 
 /// How a step ended in a replay.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display, strum::VariantArray)]
@@ -44,6 +44,8 @@ pub struct Replayed {
     pub verdict: Verdict,
     /// What the log gives now, if that differs.
     pub recomputed: Option<String>,
+    /// In a replay without another run, the things that it was served which a conflict kept from being reverted.
+    pub unreverted: Vec<String>,
 }
 
 impl Replayed {
@@ -81,7 +83,13 @@ fn step(host: &Host, view: &View<'_>, seq: Seq) -> Result<Replayed> {
         }
         _ => check(host, view, &step).map(|(verdict, reply)| (verdict, reply.map(|reply| reply.text)))?,
     };
-    Ok(Replayed { seq, step, verdict, recomputed: recomputed.filter(|_| verdict != Verdict::Matched) })
+    Ok(Replayed {
+        seq,
+        step,
+        verdict,
+        recomputed: recomputed.filter(|_| verdict != Verdict::Matched),
+        unreverted: Vec::new(),
+    })
 }
 
 /// One step's verdict, and what it gives now if it can be computed again.
@@ -95,6 +103,8 @@ pub(crate) fn check(host: &Host, view: &View<'_>, step: &Step) -> Result<(Verdic
         None => Verdict::Recorded,
         Some(reply) if reply.failed == step.failed && step.result.is(&reply.text) => Verdict::Matched,
         Some(_) if view.has_forgotten(step.at)? => Verdict::Erased,
+        // It told of versions or runs, and some have expired since.
+        Some(_) if view.horizon() > Seq(0) && tool.is_some_and(|tool| tool.set == Set::History) => Verdict::Erased,
         // It asked about a position that has expired since.
         Some(reply) if reply.failed && view.horizon() > Seq(0) && reply.text.contains("horizon") => Verdict::Erased,
         Some(_) => Verdict::Diverged,

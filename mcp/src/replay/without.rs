@@ -80,7 +80,10 @@ pub fn without(
         let Some(tool) = tool.filter(|_| !other.writes.is_empty()) else { continue };
         copy.follow(view, &then)?;
         let with = copy.answer(host, tool, &step)?;
-        copy.apply(&history::plan(&then, &Selection::Run(other.id.to_string()))?.events)?;
+        let plan = history::plan(&then, &Selection::Run(other.id.to_string()))?;
+        let served = replayed.step.served.iter().map(Key::to_string);
+        replayed.unreverted = served.filter(|id| plan.conflicts.iter().any(|conflict| conflict.id == *id)).collect();
+        copy.apply(&plan.events)?;
         if let Some(without) = copy.answer(host, tool, &step)?.filter(|without| with.as_ref() != Some(without)) {
             (replayed.verdict, replayed.recomputed) = (Verdict::Diverged, Some(with_real_seqs(&without, &step.result)));
         }
@@ -90,6 +93,10 @@ pub fn without(
 
 /// The copy has seqs of its own, which would be the first difference that a reader sees.
 fn with_real_seqs(answer: &str, served: &Outcome) -> String {
+    // So has a thing that the revert removed, in the error that says where it went.
+    if let Some((missing, _)) = answer.split_once(" not found: it was ").filter(|_| !answer.starts_with(['{', '['])) {
+        return format!("{missing} not found");
+    }
     let is_seq = |line: &&str| line.trim_start().starts_with("\"seq\":");
     let mut real = served.text().lines().filter(is_seq);
     answer

@@ -147,7 +147,7 @@ fn diff(call: &mut Call<'_>, args: Diff) -> Result<Reply> {
         (None, from @ Some(_)) => history::between(&at(from)?, &at(when(&args.to)?)?)?,
         _ => return Err(Error::invalid("diff_states needs `from` or `run`", "give one of them")),
     };
-    Ok(call.json("", &diff, Vec::new(), whole("diff")))
+    Ok(call.json("", &diff, diff.keys(), whole("diff")))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -185,7 +185,7 @@ fn replay(call: &mut Call<'_>, args: Replay) -> Result<Reply> {
     let numbered: Vec<_> = (1..).zip(&steps).collect();
     let row = |(number, it): &(usize, &replay::Replayed)| {
         let difference = it.difference().map(|(line, served, now)| json!({"line": line, "served": served, "now": now}));
-        let mut row = json!({"step": number, "seq": it.seq, "tool": Some(&it.step.tool).filter(|it| !it.is_empty()), "verdict": it.verdict, "difference": difference});
+        let mut row = json!({"step": number, "seq": it.seq, "tool": Some(&it.step.tool).filter(|it| !it.is_empty()), "verdict": it.verdict, "unreverted": Some(&it.unreverted).filter(|it| !it.is_empty()), "difference": difference});
         super::drop_nulls(&mut row);
         Ok((Vec::new(), row))
     };

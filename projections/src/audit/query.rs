@@ -136,7 +136,8 @@ pub fn check_agent(view: &View<'_>, agent: &str) -> Result<()> {
 fn names(view: &View<'_>, keys: impl IntoIterator<Item = Key>) -> Result<Vec<(Key, Seq)>> {
     let mut names = Vec::new();
     for key in keys {
-        let lineage = if key.subject() == Subject::Entity { view.lineage(&key)? } else { Vec::new() };
+        let lineage =
+            if matches!(key.subject(), Subject::Entity | Subject::Relation) { view.lineage(&key)? } else { Vec::new() };
         names.extend(
             lineage.windows(2).filter(|pair| pair[0].0 != pair[1].0).map(|pair| (pair[0].0.clone(), pair[1].1)),
         );

@@ -10,7 +10,7 @@ use relive_log::Replacement;
 use super::rule::{Rule, stand_in};
 use crate::event::{self, Kind, Stored};
 use crate::runs::{Part, Step};
-use crate::{Author, Change, Error, Key, Result, Seq, Subject, Thing, View};
+use crate::{Author, Error, Key, Result, Seq, Subject, Thing, View};
 
 const ALWAYS: Seq = Seq(u64::MAX);
 
@@ -41,21 +41,39 @@ impl Erase {
             let hint = "to take a text out of it, use `relive erase --match-file`";
             return Err(Error::invalid("the metamodel cannot be erased whole, since the graph is read by it", hint));
         }
-        let mut key = key.clone();
-        while let Some((seq, _)) = view.last_change(&key)?
-            && let Change::RenamedTo { id } = view.change(seq)?
-            && view.last_change(&Key::Entity(id.as_str().into()))?.is_some_and(|(later, _)| later > seq)
-        {
-            key = Key::Entity(id.as_str().into());
-        }
-        let (mut erase, lineage) = (Self::default(), view.lineage(&key)?);
-        for (at, (name, seq)) in lineage.iter().enumerate() {
-            let last = lineage.get(at + 1).map_or(Ok(ALWAYS), |(_, next)| view.commit_end(*next))?;
-            erase.keys.entry(name.clone()).or_insert((view.commit_start(*seq)?, last)).1 = last;
+        let (mut erase, mut key, known) = (Self::default(), key.clone(), view.lineage(key)?);
+        erase.cover(view, &known)?;
+        for (at, (name, seq)) in known.iter().enumerate() {
+            // It was renamed, and is not a new thing under its old key since.
+            let next = known.get(at + 1).map(|(name, seq)| view.is_same_thing(name, *seq)).transpose()?;
+            if view.moved_to(*seq)?.is_some() && next != Some(false) {
+                let sequel = view.sequel(name, *seq)?;
+                erase.cover(view, &[&known[at..=at], &sequel.versions].concat())?;
+                match sequel.successor {
+                    Some(successor) => erase.keys.entry(sequel.key).or_default().1 = successor.previous(),
+                    None if next.is_none() => key = sequel.key,
+                    None => {}
+                }
+            }
         }
         erase.arguments.insert((ID, key.to_string()));
-        erase.keys.insert(key, (Seq(0), ALWAYS));
+        let last = erase.keys.get(&key).map_or(ALWAYS, |(_, last)| *last);
+        erase.keys.insert(key, (Seq(0), last));
         Ok(erase)
+    }
+
+    /// Takes in the keys of some versions of one thing, which are in order.
+    fn cover(&mut self, view: &View<'_>, versions: &[(Key, Seq)]) -> Result<()> {
+        for (at, (name, seq)) in versions.iter().enumerate() {
+            let last = match versions.get(at + 1) {
+                Some((_, next)) => view.commit_end(*next)?,
+                None if view.moved_to(*seq)?.is_some() => view.commit_end(*seq)?,
+                None => ALWAYS,
+            };
+            let span = self.keys.entry(name.clone()).or_insert((view.commit_start(*seq)?, last));
+            span.1 = span.1.max(last);
+        }
+        Ok(())
     }
 
     pub(super) fn run(run: &str) -> Self {

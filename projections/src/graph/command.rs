@@ -9,6 +9,9 @@ use crate::text::{count, depth, quote};
 use crate::thing::Changeable;
 use crate::{Change, Error, Event, Found, Key, Result, Seq, Version, View, schema, version};
 
+/// What the versions of the relations that a rename moves give as their cause, before the old id.
+pub(crate) const RENAME_CAUSE: &str = "rename-entity:";
+
 /// An entity to create.
 #[derive(Debug, Clone, Default)]
 pub struct NewEntity {
@@ -154,11 +157,10 @@ pub fn rename(view: &View<'_>, id: &str, new_id: &str) -> Result<(EntityId, usiz
         Version::new(Change::RenamedTo { id: new.id.to_string() }, old.identity()).into(),
         Version::new(Change::RenamedFrom { id: old.id.to_string() }, new.clone()).into(),
     ];
-    let (edges, cause) = (edges(view, &old.id)?, format!("rename-entity:{}", old.id));
+    let (edges, cause) = (edges(view, &old.id)?, format!("{RENAME_CAUSE}{}", old.id));
     for edge in &edges {
         let before = query::relation(view, edge)?.thing;
-        let moved = |end: &EntityId| if *end == old.id { &new.id } else { end }.clone();
-        let after = Relation { from: moved(&before.from), to: moved(&before.to), ..before.clone() };
+        let after = before.with_end_renamed(&old.id, &new.id);
         r#type.map_or(Ok(()), |_| typed::check_file(&after.triple(), &Properties::new()))?;
         check_free(view, &after.key(), "it is left over from an entity that is gone: delete it, and rename again")?;
         events.extend(

@@ -158,6 +158,11 @@ pub struct Relation {
 }
 
 impl Relation {
+    pub(crate) fn with_end_renamed(&self, old: &EntityId, new: &EntityId) -> Self {
+        let moved = |end: &EntityId| if end == old { new } else { end }.clone();
+        Self { from: moved(&self.from), to: moved(&self.to), ..self.clone() }
+    }
+
     /// What names it.
     pub fn triple(&self) -> Triple {
         Triple { from: self.from.clone(), relation: self.relation.clone(), to: self.to.clone() }

@@ -31,11 +31,13 @@ pub struct Difference {
     pub id: String,
     /// Its fields that differ, by name.
     pub changes: Vec<Edit>,
+    #[serde(skip)]
+    key: Key,
 }
 
 impl Difference {
     pub(super) fn new(key: &Key, changes: Vec<Edit>) -> Self {
-        Self { kind: key.subject(), id: key.to_string(), changes }
+        Self { kind: key.subject(), id: key.to_string(), changes, key: key.clone() }
     }
 }
 
@@ -50,6 +52,11 @@ pub struct Diff {
 }
 
 impl Diff {
+    /// Of every thing in it.
+    pub fn keys(&self) -> Vec<Key> {
+        [&self.added, &self.changed, &self.removed].into_iter().flatten().map(|it| it.key.clone()).collect()
+    }
+
     fn add(&mut self, key: &Key, [before, after]: [Option<Fields>; 2]) {
         let list = match (&before, &after) {
             _ if before == after || key.subject().is_bookkeeping() => return,

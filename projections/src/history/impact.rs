@@ -7,7 +7,7 @@ use std::collections::{HashMap, VecDeque};
 use serde::Serialize;
 
 use super::Provenance;
-use crate::{Key, Result, RunId, Seq, View, audit, runs};
+use crate::{Key, Result, RunId, Seq, Subject, Thing, View, audit, runs};
 
 /// A run that was shown something, and the evidence for that.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -78,7 +78,23 @@ pub fn impact(view: &View<'_>, key: &Key, since: Seq, depth: usize, limit: usize
                 (Provenance::of(view, seq)?, runs::step(view, seq)?.tool, wrote.keys().map(Key::to_string).collect());
             impact.runs.push(Exposure { by, tool, served: key.to_string(), depth: level, parent, wrote });
         }
+        shown_as(view, &key, from)?.into_iter().for_each(|(key, from)| queue.push_front((key, from, parent)));
         followed.insert(key, from);
     }
     Ok(impact)
+}
+
+/// The other keys under which the thing is served after `from`, and from when: what it is renamed to, and a message's conversation.
+fn shown_as(view: &View<'_>, key: &Key, from: Seq) -> Result<Vec<(Key, Seq)>> {
+    let mut keys = Vec::new();
+    for seq in view.changes(key)?.into_iter().filter(|seq| *seq >= from) {
+        match key.subject() {
+            Subject::Entity | Subject::Relation => keys.extend(view.moved_to(seq)?.map(|key| (key, seq))),
+            Subject::Turn if let Thing::Turn(turn) = view.version(seq)?.thing => {
+                return Ok(vec![(Subject::Conversation.key(turn.conversation), seq)]);
+            }
+            _ => break,
+        }
+    }
+    Ok(keys)
 }

@@ -1,19 +1,16 @@
 //! Undoing some writes with new events, and leaving all others as they are.
-//!
-//! The writes are undone newest first, field by field. A field that still has the value that a write gave it gets back the
-//! one before. A field that another write has since given a third value is a conflict.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
 use super::Provenance;
-use super::diff::{Difference, after, edits, shown};
-use crate::graph::{self, EntityId};
-use crate::{Change, Error, Event, Key, Result, Seq, Subject, Thing, View, fields, runs};
+use super::diff::Difference;
+use super::undo::Undoing;
+use crate::{Change, Error, Event, Result, Seq, Subject, View, runs};
 
-/// A field that every write sets, and so is never the reason for a conflict.
-const STAMP: &str = "updatedAt";
+/// How the cause of a revert's versions starts.
+pub(crate) const REVERT_CAUSE: &str = "revert:";
 
 /// Which writes to undo.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -54,9 +51,9 @@ impl Selection {
 
     fn cause(&self) -> String {
         match self {
-            Self::Run(run) => format!("revert:run:{run}"),
-            Self::Seq(seq) => format!("revert:seq:{seq}"),
-            Self::Agent(agent, _) => format!("revert:agent:{agent}"),
+            Self::Run(run) => format!("{REVERT_CAUSE}run:{run}"),
+            Self::Seq(seq) => format!("{REVERT_CAUSE}seq:{seq}"),
+            Self::Agent(agent, _) => format!("{REVERT_CAUSE}agent:{agent}"),
         }
     }
 }
@@ -107,15 +104,12 @@ pub struct Plan {
 pub fn plan(view: &View<'_>, selection: &Selection) -> Result<Plan> {
     let (mut selected, mut kept) = (BTreeSet::from_iter(selection.versions(view)?), Vec::new());
     loop {
-        let mut undoing =
-            Undoing { view, selected: &selected, wanted: BTreeMap::new(), conflicts: Vec::new(), stuck: Vec::new() };
+        let mut undoing = Undoing::new(view, &selected)?;
         selected.iter().rev().try_for_each(|seq| undoing.undo(*seq))?;
         undoing.keep_edges_whole()?;
+        undoing.keep_linked_notes()?;
         // Half a rename would leave the entity under both ids, so one that is in conflict stays whole, edges and all.
-        let stuck = undoing
-            .stuck
-            .iter()
-            .filter(|(seq, _)| matches!(view.change(*seq), Ok(Change::RenamedFrom { .. } | Change::RenamedTo { .. })));
+        let stuck = undoing.stuck.iter().filter(|(seq, _)| matches!(view.change(*seq), Ok(Change::RenamedFrom { .. })));
         let Some((seq, conflict)) = stuck.map(|(seq, at)| (*seq, undoing.conflicts[*at].clone())).next() else {
             undoing.conflicts.append(&mut kept);
             return undoing.finish(&selection.cause());
@@ -123,164 +117,5 @@ pub fn plan(view: &View<'_>, selection: &Selection) -> Result<Plan> {
         let commit = view.commit_start(seq)?..=view.commit_end(seq)?;
         selected.retain(|seq| !commit.contains(seq));
         kept.push(conflict);
-    }
-}
-
-struct Undoing<'a, 's> {
-    view: &'a View<'s>,
-    selected: &'a BTreeSet<Seq>,
-    /// What each thing that has been looked at is to become, and the earliest write of it that has been undone.
-    wanted: BTreeMap<Key, (Option<Thing>, Seq)>,
-    conflicts: Vec<Conflict>,
-    /// The write that each conflict is about, and its place among them.
-    stuck: Vec<(Seq, usize)>,
-}
-
-impl Undoing<'_, '_> {
-    fn current(&self, key: &Key) -> Result<Option<Thing>> {
-        self.wanted
-            .get(key)
-            .map_or_else(|| Ok(self.view.get(key)?.map(|found| found.thing)), |(thing, _)| Ok(thing.clone()))
-    }
-
-    /// Notes that the write at `seq` cannot be undone, because of the last other write to `other` (or to its `field`).
-    fn conflict(&mut self, key: &Key, seq: Seq, field: Option<&str>, other: &Key, reason: &str) -> Result<()> {
-        let (mut by, mut before) = (seq, fields::Fields::new());
-        for change in self.view.changes(other)? {
-            let now = after(self.view, change)?.as_ref().map(fields::of).unwrap_or_default();
-            if !self.selected.contains(&change) && field.is_none_or(|field| now.get(field) != before.get(field)) {
-                by = change;
-            }
-            before = now;
-        }
-        let (kind, id, field, by) =
-            (key.subject(), key.to_string(), field.map(str::to_owned), Provenance::of(self.view, by)?);
-        let conflict = Conflict { kind, id, field, reason: reason.into(), by };
-        let at = self.conflicts.iter().position(|known| *known == conflict).unwrap_or(self.conflicts.len());
-        self.conflicts.extend((at == self.conflicts.len()).then_some(conflict));
-        self.stuck.push((seq, at));
-        Ok(())
-    }
-
-    fn undo(&mut self, seq: Seq) -> Result<()> {
-        let version = self.view.version(seq)?;
-        let mut key = version.thing.key();
-        let earlier = self.view.change_before(&key, seq)?.map(|seq| self.view.version(seq)).transpose()?;
-        if version.expired && !key.subject().is_bookkeeping() {
-            return self.conflict(&key, seq, None, &key, "that write is before the horizon");
-        } else if version.erased || (key.subject().is_bookkeeping() && key.subject() != Subject::Receipt) {
-            return Ok(());
-        } else if earlier.as_ref().is_some_and(|it| it.erased)
-            && !matches!(version.change, Change::Created | Change::RenamedFrom { .. })
-        {
-            return self.conflict(&key, seq, None, &key, "its earlier version has been erased, or has expired");
-        }
-        let (before, written) =
-            (earlier.filter(|it| it.is_live()).map(|it| it.thing), version.is_live().then_some(version.thing));
-        if before.is_some() && written.is_some() {
-            key = self.renamed(key, seq)?;
-        }
-        let now = match (before, written, self.current(&key)?) {
-            (before, written, now) if now == written || now == before => before,
-            (Some(before), Some(written), Some(now)) => Some(self.merge(&key, seq, [&before, &written, &now])?),
-            (None, ..) => {
-                return self.conflict(
-                    &key,
-                    seq,
-                    None,
-                    &key,
-                    "it has been changed since, and removing it would lose that",
-                );
-            }
-            (_, None, _) => return self.conflict(&key, seq, None, &key, "another thing has taken its id since"),
-            (.., None) => return self.conflict(&key, seq, None, &key, "it has been deleted since"),
-        };
-        self.wanted.insert(key, (now, seq));
-        Ok(())
-    }
-
-    /// The key that the thing written at `seq` has now, if others have renamed it.
-    fn renamed(&self, mut key: Key, mut seq: Seq) -> Result<Key> {
-        while let Some(last) =
-            self.view.changes(&key)?.pop().filter(|last| *last > seq && !self.selected.contains(last))
-            && let Change::RenamedTo { id } = self.view.change(last)?
-        {
-            (key, seq) = (Key::Entity(id.as_str().into()), last);
-        }
-        Ok(key)
-    }
-
-    fn merge(&mut self, key: &Key, seq: Seq, [before, written, now]: [&Thing; 3]) -> Result<Thing> {
-        let (mut merged, mut undone) = (fields::of(now), Vec::new());
-        for edit in edits(&fields::of(before), &fields::of(written)).into_iter().filter(|edit| edit.field != STAMP) {
-            match merged.get(&edit.field) {
-                value if value == edit.after.as_ref() || value == edit.before.as_ref() => {
-                    undone.push((edit.field, edit.before))
-                }
-                _ => self.conflict(key, seq, Some(&edit.field), key, "it has been given another value since")?,
-            }
-        }
-        fields::apply(&mut merged, undone);
-        now.with_fields(merged).map_err(|cause| Error::Undecodable { seq, cause })
-    }
-
-    /// A revert leaves no edge dangling that was not: an entity that others have linked to stays, and an edge whose end is
-    /// gone does not come back.
-    fn keep_edges_whole(&mut self) -> Result<()> {
-        let entities = self.wanted.iter().filter_map(|(key, (thing, seq))| match key {
-            Key::Entity(id) if thing.is_none() => Some((id.clone(), *seq)),
-            _ => None,
-        });
-        for (id, seq) in entities.collect::<Vec<_>>() {
-            let (key, existed) = (Key::Entity(id.clone()), self.view.at_any(self.view.commit_start(seq)?.previous())?);
-            for edge in graph::links(self.view, &id)?.into_iter().map(|link| Key::from(link.triple)) {
-                if self.view.version_of(&key)?.is_some()
-                    && self.current(&edge)?.is_some()
-                    && existed.version_of(&edge)?.is_none()
-                {
-                    self.conflict(&key, seq, None, &edge, &format!("it has been linked since: {edge}"))?;
-                    self.wanted.remove(&key);
-                }
-            }
-        }
-        let edges = self.wanted.iter().filter_map(|(key, (thing, seq))| match key {
-            Key::Relation(edge) if thing.is_some() => Some((key.clone(), [edge.from.clone(), edge.to.clone()], *seq)),
-            _ => None,
-        });
-        for (key, ends, seq) in edges.collect::<Vec<(Key, [EntityId; 2], Seq)>>() {
-            let existed = self.view.at_any(self.view.commit_start(seq)?.previous())?;
-            for end in ends.map(Key::Entity) {
-                if self.view.version_of(&key)?.is_none()
-                    && self.current(&end)?.is_none()
-                    && existed.version_of(&end)?.is_some()
-                {
-                    self.conflict(&key, seq, None, &end, &format!("its end {end} is gone"))?;
-                    self.wanted.remove(&key);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn finish(self, cause: &str) -> Result<Plan> {
-        let mut plan = Plan { conflicts: self.conflicts, ..Plan::default() };
-        for (key, (thing, _)) in self.wanted {
-            let [before, after] = [self.view.get(&key)?.as_ref().map(|it| &it.thing), thing.as_ref()]
-                .map(|it| it.map(shown).unwrap_or_default());
-            let Some(version) = thing.map_or_else(|| self.view.remove(&key), |thing| self.view.put(thing))? else {
-                continue;
-            };
-            let action = match version.change {
-                Change::Created => "brought back",
-                Change::Deleted { .. } => "removed",
-                _ => "restored",
-            };
-            plan.reverted.extend(
-                (!key.subject().is_bookkeeping())
-                    .then(|| Undone { action, difference: Difference::new(&key, edits(&before, &after)) }),
-            );
-            plan.events.push(version.triggered_by(cause).into());
-        }
-        Ok(plan)
     }
 }

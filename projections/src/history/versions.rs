@@ -73,6 +73,10 @@ pub fn versions(view: &View<'_>, key: &Key) -> Result<Vec<Entry>> {
     for (key, seq) in view.lineage(key)? {
         let version = view.version(seq)?;
         let after = if version.is_live() { shown(&version.thing) } else { Fields::new() };
+        let change = match &version.change {
+            Change::RenamedTo { id } => format!("renamed to {id}"),
+            change => change.to_string(),
+        };
         let fate = if version.expired {
             " (expired)"
         } else if version.erased {
@@ -80,8 +84,7 @@ pub fn versions(view: &View<'_>, key: &Key) -> Result<Vec<Entry>> {
         } else {
             ""
         };
-        let (summary, changes) =
-            (format!("{}{fate}", version.change), edits(&std::mem::replace(&mut before, after), &before));
+        let (summary, changes) = (change + fate, edits(&std::mem::replace(&mut before, after), &before));
         let is_update = !matches!(version.change, Change::Created | Change::Deleted { .. });
         let or_earlier = std::mem::replace(&mut is_before_gone, version.erased) && is_update && !version.erased;
         entries.push(Entry {

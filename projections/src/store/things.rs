@@ -43,22 +43,6 @@ impl View<'_> {
         self.keeper(key.subject(), |keeper| keeper.last_change(key, seq.previous()).map(|(seq, _)| seq))
     }
 
-    /// Like [`View::changes`], but going back through each rename to the earlier ids of the same entity.
-    pub(crate) fn lineage(&self, key: &Key) -> Result<Vec<(Key, Seq)>> {
-        let (mut lineage, mut key, mut seqs) = (Vec::new(), key.clone(), self.changes(key)?);
-        while let Some(seq) = seqs.pop() {
-            lineage.push((key.clone(), seq));
-            if let Change::RenamedFrom { id } = self.change(seq)? {
-                key = Key::Entity(id.as_str().into());
-                // The version that ended the earlier id is the event before this one.
-                seqs = self.changes(&key)?;
-                seqs.retain(|earlier| *earlier < seq.previous());
-            }
-        }
-        lineage.reverse();
-        Ok(lineage)
-    }
-
     /// The key of each version after the position `since`, with its seq.
     pub fn changed_since(&self, since: Seq) -> Result<Vec<(Key, Seq)>> {
         let mut changed = Vec::new();
