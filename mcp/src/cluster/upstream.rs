@@ -24,15 +24,11 @@ const REMOVALS: &str = "SELECT first_seq, last_seq, previous, link, records FROM
 const RESERVE: &str = "SELECT pg_advisory_lock(1919249513, $1), set_config('idle_session_timeout', '7s', false)";
 const RELEASE: &str = "SELECT pg_advisory_unlock_all(), set_config('idle_session_timeout', '0', false)";
 
-/// The reservation, if there is one, becomes a lock that ends with the commit.
-const APPEND: &str = "WITH queued AS MATERIALIZED (
-        SELECT pg_advisory_xact_lock(1919249513, $1),
-            CASE WHEN $8 THEN pg_advisory_unlock(1919249513, $1)::text || set_config('idle_session_timeout', '0', false) END
-    ), added AS (
-        INSERT INTO relive.commits SELECT $1, $2, $3, $4, $5, $6, $7 FROM queued
-        WHERE $2::bigint = 1 OR $4 = (SELECT link FROM relive.commits WHERE store = $1 AND first_seq < $2 ORDER BY first_seq DESC LIMIT 1)
-        ON CONFLICT DO NOTHING RETURNING pg_notify('relive_' || store, last_seq::text)
-    ) SELECT (SELECT count(*) FROM added) = 1 FROM queued";
+/// If the row is added, the reservation, if there is one, becomes a lock that ends with the commit.
+const APPEND: &str = "INSERT INTO relive.commits SELECT $1, $2, $3, $4, $5, $6, $7 FROM pg_advisory_xact_lock(1919249513, $1)
+    WHERE $2::bigint = 1 OR $4 = (SELECT link FROM relive.commits WHERE store = $1 AND first_seq < $2 ORDER BY first_seq DESC LIMIT 1)
+    ON CONFLICT DO NOTHING RETURNING pg_notify('relive_' || store, last_seq::text),
+        CASE WHEN $8 THEN pg_advisory_unlock(1919249513, $1)::text || set_config('idle_session_timeout', '0', false) END";
 
 const IS_THERE: &str = "SELECT 1 FROM relive.commits WHERE store = $1 AND first_seq = $2 AND link = $3";
 
@@ -92,7 +88,12 @@ impl Postgres {
             &row.records,
             &is_reserved,
         ];
-        Ok(session.run(APPEND, &values)?.pop().is_some_and(|it| it.get(0)))
+        let is_added = !session.run(APPEND, &values)?.is_empty();
+        if is_reserved && !is_added {
+            // If this fails the connection is closed, which ends the reservation too.
+            session.run(RELEASE, &[]).ok();
+        }
+        Ok(is_added)
     }
 
     fn replace(&self, session: &mut Session, mut replaced: &[Vec<u8>]) -> Result<()> {
