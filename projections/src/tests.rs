@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::graph::{self, Direction, EntityPatch, NewEntity, Triple};
 use crate::runs::{Effect, Outcome, Step};
 use crate::search::{self, Hits, Query};
-use crate::{Author, Error, Event, Key, Micros, Options, Seq, Store, Subject, Thing, View, audit, runs};
+use crate::{Author, Change, Error, Event, Key, Micros, Options, Seq, Store, Subject, Thing, View, audit, runs};
 
 const WORDS: [&str; 10] =
     ["deploy", "deployed", "auth", "café", "明天部署", "src/main.rs", "cache", "catch", "lease", "배포"];
@@ -22,6 +22,7 @@ enum Action {
     Delete(u8),
     Link(u8, u8),
     Unlink(u8, u8),
+    Rename(u8, u8),
     Read(u8),
     Save,
     Reopen,
@@ -33,6 +34,7 @@ fn history() -> impl Strategy<Value = Vec<(u8, Action)>> {
         2 => (0..8_u8).prop_map(Action::Delete),
         4 => (0..8_u8, 0..8_u8).prop_map(|(from, to)| Action::Link(from, to)),
         1 => (0..8_u8, 0..8_u8).prop_map(|(from, to)| Action::Unlink(from, to)),
+        3 => (0..8_u8, 0..8_u8).prop_map(|(id, new)| Action::Rename(id, new)),
         2 => (0..8_u8).prop_map(Action::Read),
         2 => Just(Action::Save),
         1 => Just(Action::Reopen),
@@ -64,6 +66,7 @@ fn decide(view: &View<'_>, action: &Action) -> Result<Vec<Event>, Error> {
         Action::Delete(number) => graph::delete(view, &id(number), true, None)?.1,
         Action::Link(from, to) => vec![graph::link(view, &triple(from, to).into())?.into()],
         Action::Unlink(from, to) => vec![graph::unlink(view, &triple(from, to))?.into()],
+        Action::Rename(number, new) => graph::rename(view, &id(number), &id(new))?.2,
         Action::Read(number) => {
             let mut step = Step::new("show_entity", Effect::Read, json!({}), view.position(), Micros(0), 0);
             (step.served, step.result) =
@@ -121,8 +124,12 @@ fn play_and_answer(folder: &Path, history: &[(u8, Action)]) -> (Store, BTreeMap<
     (play(folder, history, |view, _| drop(expected.insert(view.position(), answers(view)))), expected)
 }
 
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded(24))]
 
     #[test]
     fn a_view_equals_a_fold_of_the_events_up_to_it(history in history()) {
@@ -166,6 +173,19 @@ proptest! {
     }
 
     #[test]
+    fn compaction_changes_no_answer(history in history()) {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, expected) = play_and_answer(folder.path(), &history);
+        store.log().compact(|_, _| ()).unwrap();
+        assert_answers(&store, &expected);
+        assert_answers(&open(folder.path()).without_cache(), &expected);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
     fn a_revert_undoes_one_run_alone_and_can_be_reverted(history in history(), is_apart in any::<bool>()) {
         // In half the cases run 0 keeps to entities of its own, so that it can be reverted without a conflict.
         let own = |run: u8, id: u8| if is_apart { id % 4 + 4 * u8::from(run == 0) } else { id };
@@ -174,6 +194,7 @@ proptest! {
             Action::Delete(id) => Action::Delete(own(run, id)),
             Action::Link(from, to) => Action::Link(own(run, from), own(run, to)),
             Action::Unlink(from, to) => Action::Unlink(own(run, from), own(run, to)),
+            Action::Rename(id, new) => Action::Rename(own(run, id), own(run, new)),
             other => other,
         })).collect();
         let folder = tempfile::tempdir().unwrap();
@@ -189,26 +210,31 @@ proptest! {
         let (after, thing) = (store.view().unwrap(), |view: &View<'_>, key| view.get(key).unwrap().map(|it| it.thing));
         let keys = before.changed_since(Seq(0)).unwrap();
         for (key, _) in keys.iter().filter(|_| plan.conflicts.is_empty()) {
-            let by_it = before.changes(key).unwrap().into_iter().map(|seq| before.author_of(seq).unwrap().run.as_str() == "run-0");
-            match by_it.collect::<Vec<_>>() {
+            let is_by_it = |seq: &Seq| before.author_of(*seq).unwrap().run.as_str() == "run-0";
+            // A thing is the same one under each key that it has had, and a relation goes where its ends go.
+            let renamed = |end: &graph::EntityId| before.changes(&end.clone().into()).unwrap().iter().filter(|seq| is_by_it(seq))
+                .any(|seq| matches!(before.change(*seq), Ok(Change::RenamedTo { .. } | Change::RenamedFrom { .. })));
+            let mut seqs = before.changes(key).unwrap();
+            match key {
+                Key::Relation(edge) if renamed(&edge.from) || renamed(&edge.to) => continue,
+                _ => seqs.extend(before.lineage(key).unwrap().into_iter().map(|it| it.1)),
+            }
+            match seqs.iter().map(is_by_it).collect::<Vec<_>>() {
                 by_it if by_it.iter().all(|it| *it) => prop_assert_eq!(thing(&after, key), None),
                 by_it if !by_it.contains(&true) => prop_assert_eq!(thing(&after, key), thing(&before, key)),
                 _ => {}
             }
         }
+        if is_apart {
+            let (folder, others) = (tempfile::tempdir().unwrap(), history.iter().filter(|(run, _)| *run != 0).cloned());
+            let without = play(folder.path(), &others.collect::<Vec<_>>(), |_, _| ());
+            prop_assert_eq!(after.state_digest().unwrap(), without.view().unwrap().state_digest().unwrap());
+        }
+        prop_assert_eq!(graph::analysis::stray_edges(&after, None).unwrap(), []);
         if after.position() > before.position() {
             prop_assert_eq!(revert("undo", "redo").unwrap().conflicts, []);
         }
         prop_assert_eq!(store.view().unwrap().state_digest().unwrap(), before.state_digest().unwrap());
-    }
-
-    #[test]
-    fn compaction_changes_no_answer(history in history()) {
-        let folder = tempfile::tempdir().unwrap();
-        let (store, expected) = play_and_answer(folder.path(), &history);
-        store.log().compact(|_, _| ()).unwrap();
-        assert_answers(&store, &expected);
-        assert_answers(&open(folder.path()).without_cache(), &expected);
     }
 }
 

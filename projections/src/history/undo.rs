@@ -9,10 +9,15 @@ use super::diff::{Difference, after, edits, shown};
 use super::{Conflict, Plan, Provenance, Undone};
 use crate::graph::{self, Entity, EntityId, RENAME_CAUSE, Relation};
 use crate::store::Sequel;
-use crate::{Change, Error, Event, Key, Result, Seq, Subject, Thing, Version, View, fields, notes};
+use crate::thing::Changeable;
+use crate::{Change, Error, Event, Key, Result, Seq, Subject, Thing, Version, View, fields, notes, version};
 
 /// A field that every write sets, and so is never the reason for a conflict.
 const STAMP: &str = "updatedAt";
+
+/// An entity or a relation, whatever its key: the seq of its last version.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct ThingId(Seq);
 
 pub(super) struct Undoing<'a, 's> {
     view: &'a View<'s>,
@@ -21,8 +26,12 @@ pub(super) struct Undoing<'a, 's> {
     wanted: BTreeMap<Key, (Option<Thing>, Seq)>,
     /// For each entity, the relations of it that have been wanted.
     linked: HashMap<EntityId, Vec<Key>>,
-    /// For each version from a selected one on, the last key of its thing, and where another took that.
-    ends: HashMap<Seq, (Key, Option<Seq>)>,
+    /// The thing of each version from a selected one on.
+    things: HashMap<Seq, ThingId>,
+    /// The key that each thing has so far, and the version by which another took its last one.
+    places: HashMap<ThingId, (Key, Option<Seq>)>,
+    /// The thing that each key has been given to.
+    holders: HashMap<Key, ThingId>,
     /// For each key that a thing gets back, the one that it has in the view, and the rename that has been undone.
     moved: BTreeMap<Key, (Key, Seq)>,
     pub(super) conflicts: Vec<Conflict>,
@@ -32,18 +41,31 @@ pub(super) struct Undoing<'a, 's> {
 
 impl<'a, 's> Undoing<'a, 's> {
     pub(super) fn new(view: &'a View<'s>, selected: &'a BTreeSet<Seq>) -> Result<Self> {
-        let mut ends = HashMap::new();
+        let (mut things, mut places) = (HashMap::new(), HashMap::new());
         for &seq in selected {
-            if let Some(key) =
-                (!ends.contains_key(&seq)).then(|| view.version(seq)).transpose()?.map(|it| it.thing.key())
-                && matches!(key.subject(), Subject::Entity | Subject::Relation)
+            if !things.contains_key(&seq)
+                && let key @ (Key::Entity(_) | Key::Relation(_)) = view.version(seq)?.thing.key()
             {
                 let Sequel { versions, key, successor } = view.sequel(&key, seq)?;
-                ends.extend(versions.iter().map(|it| it.1).chain([seq]).map(|seq| (seq, (key.clone(), successor))));
+                let thing = ThingId(versions.last().map_or(seq, |it| it.1));
+                things.extend(versions.iter().map(|it| it.1).chain([seq]).map(|seq| (seq, thing)));
+                places.insert(thing, (key, successor));
             }
         }
-        let (wanted, linked, moved, conflicts, stuck) = Default::default();
-        Ok(Self { view, selected, wanted, linked, ends, moved, conflicts, stuck })
+        let (wanted, linked, holders, moved, conflicts, stuck) = Default::default();
+        Ok(Self { view, selected, wanted, linked, things, places, holders, moved, conflicts, stuck })
+    }
+
+    fn place(&mut self, thing: ThingId, key: &Key) {
+        self.places.entry(thing).or_insert_with(|| (key.clone(), None)).0 = key.clone();
+        self.holders.insert(key.clone(), thing);
+    }
+
+    /// Where the thing at `key` is in the view, if it has been moved from there, and the rename that was undone.
+    fn origin(&self, key: &Key) -> Result<Option<(Key, Seq)>> {
+        let Some((known, rename)) = self.moved.get(key) else { return Ok(None) };
+        let is_same = self.view.version_of(known)?.map(ThingId) == self.holders.get(key).copied();
+        Ok(is_same.then(|| (known.clone(), *rename)))
     }
 
     fn want(&mut self, key: Key, thing: Option<Thing>, seq: Seq) {
@@ -68,9 +90,10 @@ impl<'a, 's> Undoing<'a, 's> {
 
     /// The key that the thing written at `seq` has, with what has been undone so far. `None` if another has taken its place.
     fn follow(&self, key: &Key, seq: Seq) -> Option<Key> {
-        let Some((last, successor)) = self.ends.get(&seq) else { return Some(key.clone()) };
-        let back = self.moved.iter().find(|(_, (known, _))| known == last).map_or(last, |(key, _)| key);
-        successor.is_none_or(|seq| self.selected.contains(&seq)).then(|| back.clone())
+        let Some((key, successor)) = self.things.get(&seq).map(|thing| &self.places[thing]) else {
+            return Some(key.clone());
+        };
+        successor.is_none_or(|seq| self.selected.contains(&seq)).then(|| key.clone())
     }
 
     fn current(&self, key: &Key) -> Result<Option<Thing>> {
@@ -142,6 +165,7 @@ impl<'a, 's> Undoing<'a, 's> {
             (_, None, _) => return self.conflict(&key, seq, None, &key, "another thing has taken its id since"),
             (.., None) => return self.conflict(&key, seq, None, &key, "it has been deleted since"),
         };
+        self.things.get(&seq).copied().filter(|_| now.is_some()).into_iter().for_each(|thing| self.place(thing, &key));
         self.want(key, now, seq);
         Ok(())
     }
@@ -165,6 +189,8 @@ impl<'a, 's> Undoing<'a, 's> {
         for (from, thing) in moves {
             let known = self.moved.remove(&from).map_or(from.clone(), |(known, _)| known);
             self.moved.insert(thing.key(), (known, seq));
+            let holder = self.holders.get(&from).copied().or(self.view.version_of(&from)?.map(ThingId));
+            holder.into_iter().for_each(|holder| self.place(holder, &thing.key()));
             self.want(from, None, seq);
             self.want(thing.key(), Some(thing), seq);
         }
@@ -195,8 +221,8 @@ impl<'a, 's> Undoing<'a, 's> {
         for (id, seq) in entities.collect::<Vec<_>>() {
             let (key, existed) = (Key::Entity(id.clone()), self.view.at_any(self.view.commit_start(seq)?.previous())?);
             for edge in self.edges(&id)?.iter().map(|edge| Key::from(edge.triple())) {
-                let edge = self.moved.get(&edge).map_or(edge, |(known, _)| known.clone());
-                if let Some((known, rename)) = self.moved.get(&key).cloned() {
+                let edge = self.origin(&edge)?.map_or(edge, |(known, _)| known);
+                if let Some((known, rename)) = self.origin(&key)? {
                     self.conflict(&known, rename, None, &edge, &format!("it has been linked since: {edge}"))?;
                 } else if self.view.version_of(&key)?.is_some() && existed.version_of(&edge)?.is_none() {
                     self.conflict(&key, seq, None, &edge, &format!("it has been linked since: {edge}"))?;
@@ -205,15 +231,14 @@ impl<'a, 's> Undoing<'a, 's> {
             }
         }
         let edges = self.wanted.iter().filter_map(|(key, (thing, seq))| match key {
-            Key::Relation(edge) if thing.is_some() && !self.moved.contains_key(key) => {
-                Some((key.clone(), [edge.from.clone(), edge.to.clone()], *seq))
-            }
+            Key::Relation(edge) if thing.is_some() => Some((key.clone(), [edge.from.clone(), edge.to.clone()], *seq)),
             _ => None,
         });
         for (key, ends, seq) in edges.collect::<Vec<(Key, [EntityId; 2], Seq)>>() {
             let existed = self.view.at_any(self.view.commit_start(seq)?.previous())?;
             for end in ends.map(Key::Entity) {
                 if self.view.version_of(&key)?.is_none()
+                    && self.origin(&key)?.is_none()
                     && self.current(&end)?.is_none()
                     && existed.version_of(&end)?.is_some()
                 {
@@ -247,25 +272,10 @@ impl<'a, 's> Undoing<'a, 's> {
         let (mut plan, renames) =
             (Plan { conflicts: std::mem::take(&mut self.conflicts), ..Plan::default() }, self.renames()?);
         for [before, after] in renames {
-            let (from, to) = (before.key(), after.key());
-            let (changes, cause) = match (&from, &to) {
-                (Key::Entity(_), _) => (
-                    [Change::RenamedTo { id: to.to_string() }, Change::RenamedFrom { id: from.to_string() }],
-                    cause.into(),
-                ),
-                (Key::Relation(old), Key::Relation(new)) => {
-                    let end = if old.from == new.from { &old.to } else { &old.from };
-                    ([Change::Deleted { relations: 0 }, Change::Created], format!("{RENAME_CAUSE}{end}"))
-                }
-                _ => continue,
-            };
-            let difference = Difference::new(&to, edits(&fields::of(&before), &fields::of(&after)));
+            let difference = Difference::new(&after.key(), edits(&fields::of(&before), &fields::of(&after)));
             plan.reverted.push(Undone { action: "restored", difference });
-            let versions = changes.into_iter().zip([before.identity(), after]);
-            plan.events
-                .extend(versions.map(|(change, thing)| Event::from(Version::new(change, thing).triggered_by(&cause))));
-            self.wanted.remove(&from);
-            self.wanted.remove(&to);
+            [&before, &after].into_iter().for_each(|thing| drop(self.wanted.remove(&thing.key())));
+            plan.events.extend(renaming(before, after, cause));
         }
         for (key, (thing, _)) in self.wanted {
             let [before, after] = [self.view.get(&key)?.as_ref().map(|it| &it.thing), thing.as_ref()]
@@ -290,7 +300,8 @@ impl<'a, 's> Undoing<'a, 's> {
     /// Each thing that gets back a key which is free, and leaves its own free: as it is, and as it is to be.
     fn renames(&self) -> Result<Vec<[Thing; 2]>> {
         let mut renames = Vec::new();
-        for (to, (from, _)) in &self.moved {
+        for to in self.moved.keys() {
+            let Some((ref from, _)) = self.origin(to)? else { continue };
             if let (Some(before), None, Some(after), None) =
                 (self.view.get(from)?, self.current(from)?, self.current(to)?, self.view.version_of(to)?)
             {
@@ -298,5 +309,32 @@ impl<'a, 's> Undoing<'a, 's> {
             }
         }
         Ok(renames)
+    }
+}
+
+/// The versions that give a thing another key, and then any other values.
+fn renaming(before: Thing, after: Thing, cause: &str) -> Vec<Event> {
+    fn events<T: Changeable>([before, moved, after]: [T; 3], changes: [Change; 2], causes: [&str; 2]) -> Vec<Event>
+    where
+        Event: From<Version<T>>,
+    {
+        let (update, [end, start]) = (version::put(Some(&moved), after), changes);
+        let pair =
+            [Version::new(end, before.identity()), Version::new(start, moved)].map(|it| it.triggered_by(causes[0]));
+        pair.into_iter().chain(update.map(|it| it.triggered_by(causes[1]))).map(Event::from).collect()
+    }
+    match (before, after) {
+        (Thing::Entity(before), Thing::Entity(after)) => {
+            let changes =
+                [Change::RenamedTo { id: after.id.to_string() }, Change::RenamedFrom { id: before.id.to_string() }];
+            let moved = Entity { id: after.id.clone(), ..before.clone() };
+            events([before, moved, after], changes, [cause; 2])
+        }
+        (Thing::Relation(before), Thing::Relation(after)) => {
+            let rename = format!("{RENAME_CAUSE}{}", if before.from == after.from { &before.to } else { &before.from });
+            let moved = Relation { from: after.from.clone(), to: after.to.clone(), ..before.clone() };
+            events([before, moved, after], [Change::Deleted { relations: 0 }, Change::Created], [&rename, cause])
+        }
+        _ => Vec::new(),
     }
 }
