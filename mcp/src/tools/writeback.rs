@@ -140,6 +140,9 @@ fn write(call: &mut Call<'_>, candidate: Candidate) -> Result<Reply> {
         batch.extend(written.events);
         Ok(match () {
             () if written.repeated => reply.noting("This run key had been used, so this is the earlier result. Another lesson needs another key."),
+            () if written.summary_left_out => reply.noting(
+                "The note kept its summary, since this one says much the same. To add a fact, send it again among pitfalls or key_conclusions.",
+            ),
             () if is_homeless => reply.noting("It belongs to no project, so a recall that names one will miss it. Give task.project_dir."),
             () => reply,
         })

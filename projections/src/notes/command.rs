@@ -98,6 +98,8 @@ pub struct Written {
     pub decision: Decision,
     /// Whether that was decided by an earlier write with the same run key, and this lesson was not looked at.
     pub repeated: bool,
+    /// Whether it was merged into a note that did not take its summary, though that has words which the note lacks.
+    pub summary_left_out: bool,
     /// What to commit.
     pub events: Vec<Event>,
 }
@@ -108,16 +110,25 @@ pub fn write(view: &View<'_>, request: &Request, similar: &[NoteId]) -> Result<W
     let receipt = receipt_id.as_ref().map(|id| view.optional(&Subject::Receipt.key(id))).transpose()?;
     if let Some(Receipt { note, merged, .. }) = receipt.flatten() {
         let decision = if merged { Decision::Merged(note) } else { Decision::Created(note) };
-        return Ok(Written { decision, repeated: true, events: Vec::new() });
+        return Ok(Written { decision, repeated: true, summary_left_out: false, events: Vec::new() });
     }
     let judgement = judge(new);
     if !judgement.accepted {
-        return Ok(Written { decision: Decision::Skipped(judgement), repeated: false, events: Vec::new() });
+        return Ok(Written {
+            decision: Decision::Skipped(judgement),
+            repeated: false,
+            summary_left_out: false,
+            events: Vec::new(),
+        });
     }
     let (state, mut events) = (view.projection::<State>()?, Vec::<Event>::new());
+    let mut summary_left_out = false;
     let (note, merged) = match holder(view, &state, new)? {
         Some(old) => {
-            events.extend(version::put(Some(&old), Request::new(merge(old.clone(), new))?.0).map(Event::from));
+            let merged = Request::new(merge(old.clone(), new))?.0;
+            summary_left_out =
+                !content_words(&new.memory.summary).is_subset(&content_words(&merged.paragraphs().join(" ")));
+            events.extend(version::put(Some(&old), merged).map(Event::from));
             (old.id, true)
         }
         None => {
@@ -136,6 +147,7 @@ pub fn write(view: &View<'_>, request: &Request, similar: &[NoteId]) -> Result<W
     Ok(Written {
         decision: if merged { Decision::Merged(note) } else { Decision::Created(note) },
         repeated: false,
+        summary_left_out,
         events,
     })
 }

@@ -92,8 +92,15 @@ fn score(weight: &Weight) -> f64 {
     }
 }
 
-fn is_relevant(weight: &Weight) -> bool {
+/// To the model, all texts in a script that it hardly knows are alike, so such a question must also share a word.
+fn is_mostly_latin(text: &str) -> bool {
+    let letters = text.chars().filter(|c| c.is_alphabetic());
+    2 * letters.clone().filter(|c| *c < '\u{250}').count() >= letters.count()
+}
+
+fn is_relevant(weight: &Weight, trusts_meaning: bool) -> bool {
     match weight.meaning {
+        Some(_) if !trusts_meaning && weight.matched == 0 => false,
         Some(_) => score(weight) >= LEAST_SCORE || weight.coverage >= LEAST_COVERAGE,
         None => weight.coverage >= LEAST_COVERAGE_ALONE[usize::from(weight.matched > 1)],
     }
@@ -135,13 +142,17 @@ pub fn recall(view: &View<'_>, task: &Recall, meaning: Option<Meaning<'_>>) -> R
     let mut groups = vec![Note::group(Scope::Global, None)];
     groups.extend(keys.map(|key| Note::group(Scope::Project, key)));
     let (names, signatures) = (groups.iter().map(String::as_str).collect::<Vec<_>>(), task.error_signatures.join("\n"));
-    let (weights, unembedded) =
-        weigh(view, format!("{}\n{signatures}", task.goal).trim(), Subject::Note, &names, meaning)?;
+    let question = format!("{}\n{signatures}", task.goal);
+    let (weights, unembedded) = weigh(view, question.trim(), Subject::Note, &names, meaning)?;
+    let trusts_meaning = is_mostly_latin(&question);
 
     let mut found = HashMap::<NoteId, Recalled>::new();
     for (is_global, limit) in [false, true].into_iter().zip(task.limits) {
-        let mut best: Vec<_> =
-            weights.iter().filter(|weight| (weight.group == 0) == is_global && is_relevant(weight)).copied().collect();
+        let mut best: Vec<_> = weights
+            .iter()
+            .filter(|weight| (weight.group == 0) == is_global && is_relevant(weight, trusts_meaning))
+            .copied()
+            .collect();
         keep_best(&mut best, limit, score);
         for weight in &best {
             Recalled::of(view, weight).map(|recalled| found.insert(recalled.note.id, recalled))?;

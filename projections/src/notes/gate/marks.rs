@@ -29,6 +29,7 @@ pub(super) enum Kind {
     Question,
     Status,
     Diary,
+    Chore,
     Platitude,
     Meta,
     Observation,
@@ -54,6 +55,9 @@ impl Kind {
             }
             Self::Diary => {
                 "It reads as a log of the work. Add the conclusion: what the next person should do, and why."
+            }
+            Self::Chore => {
+                "It reads as a routine change. Add what was not obvious about it, and when that will matter again."
             }
             Self::Platitude => {
                 "It would fit any project. Add the specific component, the action, and the failure that it avoids."
@@ -146,6 +150,7 @@ pub(super) fn kind(note: &Note) -> Option<Kind> {
         (Kind::Question, cues("question") + asks - 1.0),
         (Kind::Status, cues("status") - 2.5),
         (Kind::Diary, cues("diary") - 2.5),
+        (Kind::Chore, cues("chore") - 1.5),
         (Kind::Platitude, cues("vague") - concrete / 2.0 - 1.5),
         (Kind::Meta, cues("meta") - 1.5),
         (Kind::Observation, observation(lesson, &texts[..2])),

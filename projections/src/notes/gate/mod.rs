@@ -19,7 +19,7 @@ pub struct Judgement {
     pub advice: Vec<&'static str>,
 }
 
-/// The least length of a text, in characters that are not white space, and its least if it is in Chinese or Japanese.
+/// The least length of a text, in characters that are not white space, and its least if it is in Chinese, Japanese or Korean.
 type Length = (usize, usize);
 const SENTENCE: Length = (24, 18);
 const CONCLUSION: Length = (16, 10);
@@ -27,7 +27,7 @@ const DESCRIPTION: Length = (12, 8);
 const TITLE: Length = (10, 6);
 
 fn reaches(text: &str, (least, least_dense): Length) -> bool {
-    let is_dense = text.contains(|c| ('\u{3400}'..='\u{9fff}').contains(&c));
+    let is_dense = text.contains(|c| matches!(c, '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}'));
     text.chars().filter(|c| !c.is_whitespace()).count() >= if is_dense { least_dense } else { least }
 }
 
