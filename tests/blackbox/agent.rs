@@ -204,11 +204,44 @@ fn a_scope_bounds_every_read_and_the_step_limit_ends_in_a_call_with_no_tools() {
 #[test]
 fn ask_streams_the_answer_and_lists_its_evidence() {
     let (sandbox, model) =
-        (chat(), model(&[search(), Say("Celadon\u{1b}[31m."), Say("<memory_patch>[]</memory_patch>")]));
+        (chat(), model(&[search(), Say("Celadon [msg_7]\u{1b}[31m."), Say("<memory_patch>[]</memory_patch>")]));
     let mut ask = sandbox.command(&["ask", "Which", "glaze?", "--model", "m"]);
     let output =
         Ran::of(ask.env("RELINK_MODEL_BASE_URL", format!("{}/v1/", model.url)).env("RELINK_MODEL_API_KEY", KEY), b"")
             .ok();
     assert!(output.starts_with("Celadon\\u{1b}[31m.\n\nEvidence\n  ivo + noor"), "{output}");
     assert_says(&sandbox.fails(&["ask", "Hi"]), &["not configured", "--model"]);
+}
+
+#[test]
+fn a_model_gets_its_name_whole_and_room_for_its_thinking() {
+    let sandbox = chat();
+    let mut client = sandbox.serve(&[]);
+    for (protocol, name, effort, sent) in [
+        ("openai-compatible", "org::mistral-medium", "", r#""model":"org::mistral-medium""#),
+        ("openai-responses", "gpt-5.1-codex-max", "", r#""model":"gpt-5.1-codex-max""#),
+        ("anthropic", "claude-low", "", r#""model":"claude-low""#),
+        ("anthropic", "claude-haiku-4-5", "high", r#""max_tokens":32000"#),
+        ("google", "models/gemini-max", "", "/v1/models/gemini%2Dmax:stream"),
+    ] {
+        let model = model(&[Say("Yes.")]);
+        let config = with(config(&model, protocol), json!({"model": name, "reasoningEffort": effort}));
+        client.json("relink_run", with(asking(&model, name), json!({"modelConfig": config})));
+        let request = model.requests().remove(0);
+        assert_says(&format!("{}{}", request.head, request.body), &[sent]);
+        assert!(
+            !effort.is_empty() || !["effort\"", "udget"].iter().any(|it| request.body.contains(it)),
+            "{}",
+            request.body
+        );
+    }
+}
+
+#[test]
+fn the_state_of_a_run_is_cut_before_its_answer() {
+    let (sandbox, answer) = (chat(), "Celadon. ".repeat(400).leak().trim());
+    let model = model(&[search(), search(), search(), search(), Say(answer)]);
+    let result = sandbox.serve(&["--max-result-bytes", "8000"]).result("relink_run", asking(&model, "q"));
+    assert_eq!(result["structuredContent"]["answer"], answer);
+    assert!(result["content"][0]["text"].as_str().unwrap().len() <= 8000);
 }

@@ -89,3 +89,22 @@ fn search_is_bounded_by_whole_days_and_ranks_an_answer_by_its_question() {
     assert_eq!(ids(json!({"text": "What glaze does Ivo use?", "ranked": true}))[0], "m2");
     assert_says(&sandbox.fails(&["call", "relink_search", r#"{"to": "never"}"#]), &["not a date"]);
 }
+
+#[test]
+fn files_of_one_name_keep_all_their_messages_and_an_edit_replaces_its_own() {
+    let sandbox = Sandbox::new();
+    let import = |month: u8, text: &str| {
+        sandbox
+            .write(&format!("{month}/chat.tsv"), format!("id\tfrom\ttime\ttext\n1\tnoor\t2024-0{month}-01\t{text}\n"));
+        let report = sandbox.json(&["import", &format!("{month}/chat.tsv")]);
+        [report["added"].clone(), report["changed"].clone()]
+    };
+    assert_eq!([import(1, "one"), import(2, "two"), import(3, "three")], [[1, 0]; 3]);
+    assert_eq!([import(2, "two"), import(3, "\"Hi\" she said")], [[0, 0], [0, 1]]);
+    let mut texts = column(&messages(&sandbox, json!({"from": "2024-01-01"})), "content");
+    texts.sort();
+    assert_eq!(texts, ["\"Hi\" she said", "one", "two"]);
+    for (date, cause) in [("2024", "is a year"), ("03/04/2024", "its day or its month")] {
+        assert_says(&sandbox.fails(&["call", "relink_search", &json!({"to": date}).to_string()]), &[cause]);
+    }
+}

@@ -39,7 +39,9 @@ pub(crate) fn held_model(moves: &[Move], held: std::sync::mpsc::Receiver<()>) ->
             "/v1/chat/completions" => chat(text, call),
             "/v1/responses" => responses(text, call),
             "/v1/messages" => anthropic(text, call),
-            "/v1/models/m:streamGenerateContent?alt=sse" => google(text, call),
+            _ if path.starts_with("/v1/models/") && path.ends_with(":streamGenerateContent?alt=sse") => {
+                google(text, call)
+            }
             _ => return Some(response(404, "", "")),
         };
         events.extend(ending.into_iter().filter(|_| !matches!(next, Move::Cut(_))));

@@ -1,19 +1,18 @@
 //! Driving a run: do what its history says comes next, record that, and look again.
 
 use std::fs::{self, File};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use regex::Regex;
+use parking_lot::Mutex;
 use relive_projections::runs::{Effect, Inquiry, Outcome, Part, Status, Step};
 use relive_projections::text::{did_you_mean, quote};
-use relive_projections::{Author, Batch, Error, Micros, Result, RunId, Seq, Store, View, dataset};
+use relive_projections::{Author, Batch, Error, Micros, Result, RunId, Seq, Store, View};
 use serde_json::{Value, json};
 
 use super::history::{CLOSING, End, History, MODEL, Next, REJECTED, REUSED, TOOL, Taken};
 use super::model::{Fault, Listener, Model, Reply, ToolCall};
 use super::prompt::DROPPED;
-use super::{Evidence, Question, Said, hash};
+use super::{Evidence, Question, Said, answer, hash};
 use crate::replay::Verdict;
 use crate::tools::research::BOUNDS;
 use crate::{Caller, Host, Tool, catalogue};
@@ -37,6 +36,8 @@ struct Driver<'a> {
     start: Seq,
     /// The position at which it last read its history.
     seen: AtomicU64,
+    /// The end of what the model has said, which may be the start of a reference.
+    unsettled: Mutex<String>,
 }
 
 /// Runs a question to its end, whatever that is. An error means that it never began, or that the store failed.
@@ -71,7 +72,7 @@ pub(crate) fn run(host: &Host, store: &Store, caller: &Caller, model: &Model, qu
         Ok(start)
     })?;
     lock.lock().map_err(Error::io("lock", &path))?;
-    let driver = Driver { host, store, caller, model, start, seen: start.0.into() };
+    let driver = Driver { host, store, caller, model, start, seen: start.0.into(), unsettled: Mutex::default() };
     let driven = driver.drive().map_err(|error| {
         driver.end(failure("database-error", &error.to_string())).ok();
         Error::invalid(format!("the run {} failed: {error}", quote(&id)), error.hint())
@@ -122,16 +123,26 @@ impl Listener for Driver<'_> {
     }
 
     fn text(&self, delta: &str) {
-        self.caller.observer.iter().for_each(|observer| observer.text(delta));
+        let unsettled = &mut *self.unsettled.lock();
+        unsettled.push_str(delta);
+        self.show(&answer::take_settled(unsettled));
     }
 
     fn retrying(&self, cause: &str) {
+        self.unsettled.lock().clear();
         self.caller.report(&format!("Trying again, since {cause}"));
         self.record(MODEL, Value::Null, Micros::now(), Err(cause), None).ok();
     }
 }
 
 impl Driver<'_> {
+    fn show(&self, text: &str) {
+        if let Some(observer) = self.caller.observer.as_ref().filter(|_| !text.is_empty()) {
+            observer
+                .text(&self.store.view().and_then(|view| answer::cleaned(&view, text)).unwrap_or_else(|_| text.into()));
+        }
+    }
+
     fn running(&self, view: &View<'_>) -> Result<Option<Inquiry>> {
         let inquiry = Inquiry::get(view, self.caller.author.run.as_str())?;
         Ok(inquiry.filter(|inquiry| inquiry.start == self.start && inquiry.status == Status::Running))
@@ -199,7 +210,9 @@ impl Driver<'_> {
     fn ask(&self, history: &History, closing: bool) -> Result<()> {
         self.caller.report(if closing { "Writing the answer" } else { "Thinking" });
         let began = Micros::now();
-        let mut reply = match self.model.ask(&history.prompt(closing), self) {
+        let asked = self.model.ask(&history.prompt(closing), self);
+        self.show(&std::mem::take(&mut *self.unsettled.lock()));
+        let mut reply = match asked {
             Ok(reply) => reply,
             Err(Fault::Stopped) => return Ok(()),
             Err(Fault::Passing(cause, _)) => return self.end(failure("network-error", &cause)),
@@ -274,19 +287,9 @@ fn is_still_shown(history: &History, call: &ToolCall) -> bool {
     same.last().is_some_and(|(_, earlier, _)| is_shown(&earlier.id))
 }
 
-/// The answer has names in place of the ids of sessions, and no references to messages.
 fn completed(view: &View<'_>, history: &History, reply: &Reply) -> Result<End> {
-    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        let reference = r"(?:msg_[0-9]+|page_[A-Za-z0-9_-]{16})";
-        let references = format!(r" ?(?:[\[(]{reference}(?:[,;] ?{reference})*[\])]|{reference})");
-        ["rel_[0-9a-f]{16}", &references].map(|pattern| Regex::new(pattern).expect("the pattern is sound"))
-    });
-    let ([sessions, references], dataset) = (&*PATTERNS, dataset::load(view)?);
-    let named = sessions.replace_all(&reply.text, |found: &regex::Captures<'_>| {
-        dataset.session(&found[0]).map_or(found[0].into(), |it| it.name.clone())
-    });
     let (answer, digest) =
-        (references.replace_all(&named, "").trim().to_owned(), Evidence::of(view, history)?.digest());
+        (answer::cleaned(view, &reply.text)?.trim().to_owned(), Evidence::of(view, history)?.digest());
     let (status, finish_reason) = (Status::Completed, reply.finish_reason.clone());
     Ok(End { status, finish_reason, stop_reason: None, answer: Some(answer), evidence_digest: Some(digest) })
 }

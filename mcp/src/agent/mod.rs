@@ -4,6 +4,7 @@
 //! is the fold of those steps, and it alone says what happens next. So the same code runs a question, resumes it after a
 //! crash, shows its state, and replays it with no model.
 
+mod answer;
 mod config;
 mod driver;
 mod evidence;

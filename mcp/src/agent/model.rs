@@ -179,7 +179,20 @@ impl Model {
         };
         let (endpoint, auth) =
             (Endpoint::from_owned(self.config.url.as_str()), AuthData::from_single(&self.config.key));
-        ServiceTarget { endpoint, auth, model: ModelIden::new(adapter, self.description().model.clone()) }
+        ServiceTarget { endpoint, auth, model: ModelIden::new(adapter, self.shielded_name()) }
+    }
+
+    /// `genai` would take the `a::` of a name for a provider, and the `-medium` for an effort, and send neither. This name has
+    /// no such parts. Google gets it in the URL, where it means the same, and the others get the real one in the body.
+    fn shielded_name(&self) -> String {
+        let Description { model, protocol, .. } = self.description();
+        let is_effort =
+            |last: &str| ["none", "zero", "minimal", "low", "medium", "high", "xhigh", "max"].contains(&last);
+        let name = model.strip_prefix("models/").filter(|_| *protocol == Protocol::Google).unwrap_or(model);
+        match name.rsplit_once('-').filter(|(_, last)| is_effort(last)) {
+            Some((stem, last)) => format!("::{stem}%2D{last}"),
+            None => format!("::{name}"),
+        }
     }
 
     /// No temperature is sent: several models refuse one, and the others have their own.
@@ -202,6 +215,17 @@ impl Model {
                     _ => ReasoningEffort::XHigh,
                 },
             );
+        // Anthropic counts thinking as output, and refuses a budget for it that leaves nothing. Its least limit is 32,000.
+        let thinking = match options.reasoning_effort {
+            _ if description.protocol != Protocol::Anthropic => 0,
+            Some(ReasoningEffort::Low) => 1024,
+            Some(ReasoningEffort::Medium) => 8000,
+            Some(ReasoningEffort::High) => 24_000,
+            _ => 0,
+        };
+        options.max_tokens = options.max_tokens.map(|tokens| (tokens + thinking).min(32_000));
+        options.extra_body =
+            (description.protocol != Protocol::Google).then(|| serde_json::json!({"model": description.model}));
         options
     }
 
@@ -281,6 +305,9 @@ impl Model {
                 } else {
                     Fault::Lasting(cause)
                 }
+            }
+            genai::Error::ChatResponse { body, .. } if body.get("finishReason") == Some(&Value::Null) => {
+                Fault::Passing("the model's server sent no answer, as when its filters block a prompt".into(), None)
             }
             genai::Error::ChatResponse { body, .. } => {
                 Fault::Passing(format!("the model's server reported {}", describe(&body.to_string())), None)

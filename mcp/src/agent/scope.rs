@@ -70,9 +70,16 @@ pub(crate) struct Scope {
 /// A time that bounds a read. As an upper bound, a bare date includes that day, and a time includes that second.
 pub(crate) fn bound(text: Option<&str>, is_upper: bool) -> Result<Option<Micros>> {
     let Some(text) = text.map(str::trim).filter(|text| !text.is_empty()) else { return Ok(None) };
-    let time = settle(read_time(text), DateOrder::MonthFirst).ok_or_else(|| {
-        Error::invalid(format!("{} is not a date", quote(text)), "give one like 2024-03-09 or 2024-03-09T08:00:00Z")
-    })?;
+    let wrong =
+        |cause| Error::invalid(format!("{} {cause}", quote(text)), "give one like 2024-03-09 or 2024-03-09T08:00:00Z");
+    let time = match [DateOrder::MonthFirst, DateOrder::DayFirst].map(|order| settle(read_time(text), order)) {
+        _ if text.parse().is_ok_and(|year: u16| (1970..2100).contains(&year)) => {
+            return Err(wrong("is a year, and not a date"));
+        }
+        [Some(time), other] if other == Some(time) => time,
+        [Some(_), _] => return Err(wrong("could have its day or its month first")),
+        [None, _] => return Err(wrong("is not a date")),
+    };
     let is_day = !text.contains(':') && time.0 % DAY == 0 && (text.len() == 8 || text.parse::<f64>().is_err());
     let unit = if is_day { DAY } else { 1_000_000 };
     Ok(Some(Micros(time.0 - time.0.rem_euclid(unit) + if is_upper { unit - 1 } else { 0 })))

@@ -32,24 +32,33 @@ impl fmt::Display for Cut {
 /// An object with no more keys than this is a record, and keeps them all.
 const RECORD_KEYS: usize = 32;
 
-/// A copy whose collections have at most `size` items, and whose texts are of a length to match.
-fn shrunk(value: &Value, size: usize, path: &str, cuts: &mut Vec<Cut>) -> Value {
+/// How much of each part is kept.
+#[derive(Clone, Copy)]
+struct Size {
+    items: usize,
+    /// The characters of an `answer` that are kept however few the items are.
+    answer: usize,
+}
+
+/// A copy whose collections have at most so many items, and whose texts are of a length to match.
+fn shrunk(value: &Value, size: Size, path: &str, cuts: &mut Vec<Cut>) -> Value {
     let mut keep = |most: usize, total: usize, unit| {
         if total > most {
             cuts.push(Cut { path: path.into(), shown: most, total, unit });
         }
         most
     };
+    let chars = (32 * size.items + 32).max(if path == "answer" { size.answer } else { 0 });
     match value {
-        Value::String(text) if text.len() > 32 * size + 32 => {
-            text.chars().take(keep(32 * size + 32, text.chars().count(), "characters")).collect::<String>().into()
+        Value::String(text) if text.len() > chars => {
+            text.chars().take(keep(chars, text.chars().count(), "characters")).collect::<String>().into()
         }
         Value::Array(items) => {
-            let items = items.iter().take(keep(size, items.len(), "items")).enumerate();
+            let items = items.iter().take(keep(size.items, items.len(), "items")).enumerate();
             items.map(|(at, item)| shrunk(item, size, &format!("{path}[{at}]"), cuts)).collect()
         }
         Value::Object(entries) => {
-            let entries = entries.iter().take(keep(size.max(RECORD_KEYS), entries.len(), "keys"));
+            let entries = entries.iter().take(keep(size.items.max(RECORD_KEYS), entries.len(), "keys"));
             let within = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
             entries.map(|(key, item)| (key.clone(), shrunk(item, size, &within(key), cuts))).collect()
         }
@@ -98,7 +107,13 @@ impl Call<'_> {
         }
         let value = serde_json::to_value(value).expect("a result is plain data");
         let bytes = |size| Ok(heading.len() + pretty(&shrunk(&value, size, "", &mut Vec::new())).len());
-        let size = self.most_that_fit(usize::MAX, bytes).unwrap_or(0);
+        // An answer is what was asked for, so all else gives way to it. It is counted in eights of characters.
+        let with_answer = |eights: usize| bytes(Size { items: 1, answer: 8 * eights });
+        let eights =
+            value["answer"].as_str().and_then(|answer| self.most_that_fit(answer.len().div_ceil(8), with_answer).ok());
+        let answer = 8 * eights.unwrap_or(0);
+        let size =
+            Size { items: self.most_that_fit(usize::MAX, |items| bytes(Size { items, answer })).unwrap_or(0), answer };
         let (mut cuts, mut names) = (Vec::new(), HashSet::new());
         let shown = shrunk(&value, size, "", &mut cuts);
         strings(&shown, &mut names);

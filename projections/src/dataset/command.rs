@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::Message;
-use crate::thing::Changeable;
 use crate::{Result, Subject, View};
 
 /// What becomes of a message that is loaded.
@@ -13,7 +12,7 @@ pub enum Addition {
     New,
     /// It is there already, or was, and has been erased.
     Known,
-    /// Another source has another message with its id, so it is stored under this one.
+    /// Another file has another message with its id, so it is stored under this one.
     Renamed(String),
 }
 
@@ -31,15 +30,30 @@ pub fn additions(view: &View<'_>, messages: &[(Message, bool)]) -> Result<Vec<Ad
             *left -= 1;
             return Ok(Addition::Known);
         }
-        let Some((seq, _)) = view.last_change(&message.key())? else { return Ok(Addition::New) };
-        let version = view.load::<crate::Version<Message>>(seq)?;
-        Ok(match &version.thing {
-            _ if view.is_replaced(seq)? => Addition::Known,
-            _ if !version.is_live() => Addition::New,
-            old if old.substance() == message.substance() && !derived => Addition::Known,
-            old if old.source == message.source && !derived => Addition::New,
-            _ => Addition::Renamed(format!("{}/{}", message.label, message.id)),
-        })
+        let (Message { id, label, .. }, mut number) = (message, 0);
+        loop {
+            let name = match number {
+                0 => id.clone(),
+                1 => format!("{label}/{id}"),
+                _ => format!("{label}-{number}/{id}"),
+            };
+            let addition = if number == 0 { Addition::New } else { Addition::Renamed(name.clone()) };
+            let Some((seq, _)) = view.last_change(&Subject::Message.key(name))? else { return Ok(addition) };
+            let version = view.load::<crate::Version<Message>>(seq)?;
+            match &version.thing {
+                _ if view.is_replaced(seq)? => return Ok(Addition::Known),
+                _ if !version.is_live() => return Ok(addition),
+                old if old.substance() == message.substance() && !derived => return Ok(Addition::Known),
+                old if is_edit(old, message) && !derived => return Ok(addition),
+                _ => number += 1,
+            }
+        }
     };
     messages.iter().map(addition).collect()
+}
+
+/// Files in different folders may have one name, and so one source. An edit keeps two of who, when and what.
+fn is_edit(old: &Message, new: &Message) -> bool {
+    let kept = [old.participants == new.participants, old.time == new.time, old.content == new.content];
+    old.source == new.source && kept.into_iter().filter(|is_kept| *is_kept).count() >= 2
 }

@@ -46,7 +46,7 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<Fault>) -> Option<Records> {
         })
     });
     let (_, std::cmp::Reverse(at), delimiter, header) = headers.max()?;
-    let text = &without_padding(text, delimiter);
+    let text = &strict(text, delimiter);
     let names: Vec<_> = (1..)
         .zip(&header)
         .map(|(number, name)| if name.is_empty() { format!("column_{number}") } else { name.clone() })
@@ -84,21 +84,31 @@ pub(super) fn parse(text: &str, warnings: &mut Vec<Fault>) -> Option<Records> {
     Some(records)
 }
 
-/// A space between a delimiter and a quote would make the quote part of the cell.
-fn without_padding(text: &str, delimiter: u8) -> String {
-    let (mut out, mut quoted, mut at_start) = (String::with_capacity(text.len()), false, true);
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        match c {
-            '"' if quoted && chars.next_if_eq(&'"').is_some() => out.push('"'),
-            '"' if quoted || at_start => quoted = !quoted,
-            ' ' if at_start && !quoted => continue,
-            _ => {}
+/// The text as strict CSV. A space between a delimiter and a quote would make the quote part of the cell, and a cell that only
+/// starts with a quotation, as in `"Hi" she said`, would lose its marks.
+fn strict(mut text: &str, delimiter: u8) -> String {
+    let (mut out, ends) = (String::with_capacity(text.len()), [char::from(delimiter), '\n', '\r']);
+    while !text.is_empty() {
+        text = text.trim_start_matches(' ');
+        let quoted = quoted_bytes(text);
+        let (cell, rest) = text.split_at(text[quoted..].find(ends).map_or(text.len(), |end| quoted + end));
+        match quoted > 0 && !cell[quoted..].trim().is_empty() {
+            true => out += &format!("\"{}\"", cell.replace('"', "\"\"")),
+            false => out += cell,
         }
-        at_start = !quoted && (c == char::from(delimiter) || c == '\n' || c == '\r');
-        out.push(c);
+        let (end, rest) = rest.split_at(rest.len().min(1));
+        (out, text) = (out + end, rest);
     }
     out
+}
+
+/// The length of the quotation that `text` starts with, or 0.
+fn quoted_bytes(text: &str) -> usize {
+    let mut end = 0;
+    while text[end..].starts_with('"') {
+        end = text[end + 1..].find('"').map_or(text.len(), |close| end + close + 2);
+    }
+    end
 }
 
 fn is_left_open(text: &str, line: usize, delimiter: u8) -> bool {

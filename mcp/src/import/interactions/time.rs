@@ -114,6 +114,7 @@ fn number(text: &str) -> Option<Reading> {
             Reading::Serial(Micros(((value - 25_569.0) * 86_400.0).round() as i64 * 1_000_000))
         }
         8 | 14 if text.starts_with(['1', '2']) && compact().is_some() => Reading::Certain(compact()?),
+        12 if text.starts_with("20") && compact().is_some() => Reading::Certain(compact()?),
         ..=11 => Reading::Certain(scaled(1e6)?),
         12..=14 => Reading::Certain(scaled(1e3)?),
         15..=17 => Reading::Certain(scaled(1.0)?),
@@ -181,6 +182,7 @@ mod tests {
             "1709971200000",
             "1709971200.0",
             "20240309080000",
+            "202403090800",
             "2024-03-09T08:00:00Z",
             "2024-03-09 09:00+01:00",
             "2024/3/9 8:00",
