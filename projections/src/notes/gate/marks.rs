@@ -4,7 +4,7 @@
 //! that a note has most of is weighed against the marks of a lesson: reasons, an action, concrete detail and substance.
 //! The weights are a logistic regression's on `tests/lessons`, rounded, and shifted in favour of accepting.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -96,15 +96,15 @@ fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is sound")
 }
 
-/// A slot of a template: `<the cause>`, `[insert fix]`, `{{title}}`, `____`, `???`.
+/// A slot of a template: `<the cause>`, `[insert fix]`, `[NAME]`, `{{title}}`, `____`, `???`.
 static SLOT: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"<[a-zA-Z]+( [a-z,']+)+>|\[[a-zA-Z]+( [a-zA-Z,']+)+\]|\{\{ ?[a-z_ ]+\}\}|_{4,}|\?{3,}|【[^】]+】")
+    regex(r"<[a-zA-Z]+( [a-z,']+)+>|\[[a-zA-Z]+( [a-zA-Z,']+)+\]|\[[A-Z_]{4,}\]|\{\{[^{}]+\}\}|_{4,}|\?{3,}|【[^】]+】")
 });
 
 /// What machines print: clock times, levels, source positions, addresses and `key=value`.
 static OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"[0-9]{2}:[0-9]{2}:[0-9]{2}|(?m)^ *[\[!#>$]|(?-u:\b)(INFO|WARN|WARNING|ERROR|ERR|DEBUG|FATAL|FAIL|FAILED|Traceback|[Ee]rror:|[Ww]arning:)|[a-zA-Z)]:[0-9]+|, line [0-9]+|0x[0-9a-fA-F]{3,}|[a-zA-Z_]=[^ ]|\n|^ *at ",
+        r"[0-9]{2}:[0-9]{2}:[0-9]{2}|(?m)^ *[\[!#>$]|(?-u:\b)(INFO|WARN|WARNING|ERROR|ERR|DEBUG|FATAL|FAIL|FAILED|Traceback|[Ee]rror:|[Ww]arning:)|[a-zA-Z)]:[0-9]+|, line [0-9]+|0x[0-9a-fA-F]{3,}|[a-zA-Z_]=[^ ]|\n|^ *at |^[^ ]+: |\*\*\*|HTTP/[0-9]|([0-9]+\.){3}[0-9]",
     )
 });
 
@@ -138,10 +138,18 @@ pub(super) fn kind(note: &Note) -> Option<Kind> {
     let (prose, bytes) = (Prose::of(&texts), texts.iter().map(|text| text.len() as f64).sum::<f64>());
     let scale = (bytes / USUAL_BYTES).max(1.0).powf(0.75);
     let cues = |family| prose.cues(family) / scale;
-    let concrete = (count(&CONCRETE) / scale).min(4.0);
+    let names: HashSet<_> =
+        texts.iter().flat_map(|text| CONCRETE.find_iter(text)).map(|it| it.as_str().trim_end_matches('.')).collect();
+    let concrete = (names.len() as f64 / scale).min(4.0);
     let asks = f64::from(u8::from(title.ends_with(['?', '？'])));
-    let printed =
-        texts[1..].iter().filter(|text| OUTPUT.find_iter(text).count() >= 2).count() as f64 / (texts.len() - 1) as f64;
+    // Where nothing is a sentence and all has a mark of output, one mark is enough.
+    let marks = if texts[1..].iter().all(|text| OUTPUT.is_match(text) && !text.trim_end().ends_with(['.', '。'])) {
+        1
+    } else {
+        2
+    };
+    let printed = texts[1..].iter().filter(|text| OUTPUT.find_iter(text).count() >= marks).count() as f64
+        / (texts.len() - 1) as f64;
     // How far each is beyond what a lesson may have of it by chance.
     let excesses = [
         (Kind::Placeholder, cues("placeholder") + 1.5 * count(&SLOT) / scale - 1.0),
@@ -151,7 +159,7 @@ pub(super) fn kind(note: &Note) -> Option<Kind> {
         (Kind::Status, cues("status") - 2.5),
         (Kind::Diary, cues("diary") - 2.5),
         (Kind::Chore, cues("chore") - 1.5),
-        (Kind::Platitude, cues("vague") - concrete / 2.0 - 1.5),
+        (Kind::Platitude, cues("vague") - concrete / 4.0 - 1.5),
         (Kind::Meta, cues("meta") - 1.5),
         (Kind::Observation, observation(lesson, &texts[..2])),
         (Kind::Thin, 0.0),
