@@ -8,7 +8,10 @@ use clap::Args;
 use relive_mcp::http::Query;
 use relive_mcp::remote::{Connection, Remote};
 use relive_mcp::{Host, Place, Target, fresh_run, os_user};
-use relive_projections::{Author, Channel, Error, Key, Micros, Principal, Result, RunId, Seq, Store, View, When};
+use relive_projections::text::quote;
+use relive_projections::{
+    Author, Change, Channel, Error, Key, Micros, Principal, Result, RunId, Seq, Store, View, When,
+};
 
 use crate::output::{shell_word, time};
 
@@ -145,7 +148,9 @@ impl Context {
     pub(crate) fn untouched_store(&self) -> Result<Arc<Store>> {
         let host = self.host()?;
         let Place { folder, reason, .. } = host.place();
-        let store = host.store().map_err(|error| match error {
+        // A server that has had no write yet serves an empty store.
+        let store = if self.is_served { host.store_or_scratch() } else { host.store() };
+        let store = store.map_err(|error| match error {
             Error::Log(relive_log::Error::NotFound { .. }) => {
                 Error::not_found(format!("there is no store at {} ({reason})", folder.display()), error.hint())
             }
@@ -192,6 +197,13 @@ pub(crate) fn key_at(view: &View<'_>, id: &str) -> Result<Key> {
         let made = || {
             let head = view.store().view().ok().filter(|head| head.position() > view.position())?;
             let seq = *head.changes(&head.key_of(id).ok()?).ok()?.first()?;
+            if let Change::RenamedFrom { id } = head.version(seq).ok()?.change {
+                let hint = format!("it was called {} until seq {seq}, so read it under that id", quote(&id));
+                return Some(Error::not_found(
+                    format!("{error}: nothing had that id yet at seq {}", view.position()),
+                    hint,
+                ));
+            }
             Some(Error::not_found(
                 format!("{error}: it did not exist yet at seq {}", view.position()),
                 format!("it was created at seq {seq} ({}), so read it at that or later", time(head.time_of(seq).ok()?)),

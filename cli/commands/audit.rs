@@ -46,7 +46,7 @@ pub(crate) struct Audit {
     #[arg(long, value_name = "WHEN", value_parser = parse_when)]
     since: Option<When>,
 
-    /// Up to this position. A date counts to its end
+    /// Up to this position. A date counts to its end, and a seq is the last that is listed
     #[arg(long, value_name = "WHEN", value_parser = parse_when)]
     until: Option<When>,
 
@@ -88,6 +88,9 @@ impl Audit {
             query.since = since.take().map_or(Ok(query.since), |since| since.first_seq(&view, now))?;
             let view = self.until.as_ref().map_or(Ok(view), |until| until.resolve(&view, now))?;
             let mut seqs = audit::select(&view, &query)?;
+            if let Some(last) = self.until.as_ref().and_then(When::as_seq) {
+                seqs.retain(|seq| *seq <= last);
+            }
             seqs.drain(..limit.take().map_or(0, |limit| seqs.len().saturating_sub(limit)));
             if seqs.is_empty() && !self.follow {
                 // A name that matches nothing may be misspelt.

@@ -39,6 +39,12 @@ enum Action {
     /// Make this node an ordinary store, with all that it holds
     #[command(after_help = "Example:\n  relive cluster leave")]
     Leave,
+    /// Take a node that is gone for good off the list
+    #[command(after_help = "Example:\n  relive cluster forget web2-5f1c0a")]
+    Forget {
+        /// Its name in `cluster status`
+        node: String,
+    },
 }
 
 #[derive(clap::Args)]
@@ -59,7 +65,16 @@ impl Cluster {
             Action::Init(it) => {
                 cluster::init(host, &it.database, it.name.as_deref().unwrap_or("default"), &mut progress("uploading"))?
             }
-            Action::Join(it) => cluster::join(host, &it.database, it.name.as_deref(), &mut progress("catching up"))?,
+            Action::Join(it) => {
+                cluster::join(host, &it.database, it.name.as_deref(), &mut progress("catching up"))?;
+                if host.is_mirrored() {
+                    warn(
+                        "from the next command on, each file of this project that differs from the cluster's version is an edit, on \
+                         every node. If this checkout is old, update it first, or run `relive cluster leave`",
+                    );
+                }
+            }
+            Action::Forget { node } => cluster::forget(&*host.store()?, &node)?,
             Action::Status => {}
             Action::Leave => {
                 cluster::leave(host)?.inspect(|error| {

@@ -12,8 +12,8 @@ use crate::{Context, Exit, Output, changes};
     after_help = "Examples:\n  relive diff yesterday\n  relive diff 120 nightly-42:7\n  relive diff --run nightly-42"
 )]
 pub(crate) struct Diff {
-    /// From this position
-    #[arg(value_name = "WHEN", value_parser = parse_when, required_unless_present = "run", conflicts_with = "run")]
+    /// From this position [default with --run: its start]
+    #[arg(value_name = "WHEN", value_parser = parse_when, required_unless_present = "run")]
     from: Option<When>,
 
     /// To this one [default: now]
@@ -34,7 +34,12 @@ impl Diff {
         let view = self.at.view(&store)?;
         let at = |when: Option<When>| when.map_or(Ok(view), |when| when.resolve(&view, Micros::now()));
         let diff = match &self.run {
-            Some(run) => history::of_run(&view, &runs::run(&view, run)?),
+            Some(run) => {
+                let from = self.from.map(|from| from.position(&view, Micros::now())).transpose()?.unwrap_or_default();
+                let (mut run, to) = (runs::run(&view, run)?, at(self.to)?.position());
+                run.writes.retain(|seq| from < *seq && *seq <= to);
+                history::of_run(&view, &run)
+            }
             None => history::between(&at(self.from)?, &at(self.to)?),
         }?;
         if out.as_json(&diff) {

@@ -29,7 +29,7 @@ pub(crate) struct Mcp {
 pub(super) struct Offer {
     /// The sets of tools to offer, with commas between them [default: all]
     #[arg(long, value_name = "SETS", value_delimiter = ',', value_parser = parse_set)]
-    tools: Vec<Set>,
+    tools: Vec<Vec<Set>>,
 
     /// Refuse every write. Reads are still recorded
     #[arg(long)]
@@ -46,9 +46,12 @@ pub(super) struct Offer {
     model: ModelFlags,
 }
 
-fn parse_set(name: &str) -> Result<Set, String> {
+fn parse_set(name: &str) -> Result<Vec<Set>, String> {
     let names: Vec<_> = Set::ALL.iter().map(Set::to_string).collect();
-    name.trim().parse().map_err(|_| format!("the sets are {}", names.join(", ")))
+    match name.trim() {
+        "all" => Ok(Set::ALL.into()),
+        name => name.parse().map(|set| vec![set]).map_err(|_| format!("the sets are {}", names.join(", "))),
+    }
 }
 
 fn parse_cap(text: &str) -> Result<usize, String> {
@@ -64,7 +67,7 @@ impl Offer {
         caller.model = self.model.config()?;
         (caller.read_only, caller.cap) = (self.read_only, self.max_result_bytes);
         if !self.tools.is_empty() {
-            caller.sets = self.tools;
+            caller.sets = self.tools.concat();
         }
         Ok(caller)
     }

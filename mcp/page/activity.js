@@ -34,7 +34,7 @@ function row({ seq, time: when, principal, run, op, subject, after, served = [],
 
 async function audit(place, at) {
   const { agent, user, subject, op, until } = place;
-  const records = await command("audit", { agent, user, subject, op, run: place.in, reads: !!place.reads, limit: PAGE + 1, at: Math.min(at, until ?? at) });
+  const records = await command("audit", { agent, user, subject, op, run: place.in, reads: !!place.reads, limit: PAGE + 1, at, until: until && Math.min(at, until) });
   const older = records.length > PAGE && records.shift();
   const head = h("tr", ["Seq", "Time", "Who", "Run", "Did", "To"].map((name) => h("th", { scope: "col" }, name)));
   return [

@@ -18,15 +18,15 @@ const verdict = (step) => badge(step.verdict, MEANINGS[step.verdict][0]);
 const name = (step) => step.tool ?? step.role;
 const part = (title, ...body) => [h("h3", title), body];
 
-async function written(step, state) {
+async function written(run, step, state) {
   if (step.effect !== "write" || step.failed || step.at < state.horizon) return [];
-  const diff = await command("diff", {}, step.at, step.seq);
+  const diff = await command("diff", { run }, step.at, step.seq);
   return Object.entries(diff).flatMap(([action, things]) => things.map((it) => ({ action, ...it })));
 }
 
-async function details(step, last, state) {
+async function details(run, step, last, state) {
   const turn = (label, by) => h("button", { id: by > 0 ? "next" : "previous", type: "button", disabled: step.step + by < 1 || step.step + by > last, onclick: () => adjust({ step: step.step + by }) }, label);
-  const wrote = await written(step, state);
+  const wrote = await written(run, step, state);
   return card(
     `Step ${step.step} of ${last}: ${name(step)}`,
     h("span.buttons", turn("← Previous", -1), turn("Next →", 1)),
@@ -49,7 +49,7 @@ export async function run(place, state) {
   const item = (step) =>
     h("li", h("a.step", { id: `step-${step.step}`, href: changed({ step: step.step }), "aria-current": step === current && "step" }, muted(step.step), h("span.id", name(step)), verdict(step)));
   const about = muted(`${count(replay.step_count, "step")}, ${count(replay.write_count, "write")}, from `, time(replay.started));
-  const [shown, preview] = await Promise.all([current && details(current, replay.step_count, state).catch(problem), place.revert && revertPreview(place.revert)]);
+  const [shown, preview] = await Promise.all([current && details(replay.run, current, replay.step_count, state).catch(problem), place.revert && revertPreview(place.revert)]);
   return [
     h("div.title", h("h1", replay.run), who(replay.principal), about, replay.write_count > 0 && revertLink(replay.run)),
     h(

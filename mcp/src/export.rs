@@ -154,6 +154,10 @@ impl Export {
 /// Block YAML, for a place that is `indent` spaces in. It reads the same in YAML 1.1, where `no`, `12:30` and a date are not text.
 fn yaml(value: &Value, indent: usize) -> String {
     let entry = |(name, item): (&String, &Value)| match item {
+        // A reader looks no further than 1,024 bytes for the colon.
+        _ if yaml_text(name).len() > 1000 => {
+            format!("? {}\n{:indent$}: {}", yaml_text(name), "", yaml(item, indent + 2))
+        }
         Value::Array(items) if !items.is_empty() => {
             format!("{}:\n{:indent$}{}", yaml_text(name), "", yaml(item, indent))
         }
@@ -218,7 +222,8 @@ mod tests {
     #[test]
     fn yaml_reads_back_and_quotes_what_an_older_reader_would_take_for_another_type() {
         let value = json!([{"on": ["no", "12:30", "2026-03-01", "1_000", "a: b #c", "", "x\n\u{85}\u{2028}\"", "été 2"],
-            "n": {"a": [[1, 2.5], {"b": null, "c": {}}, []], "big": 1e21, "yes": true}}, "plain"]);
+            "n": {"a": [[1, 2.5], {"b": null, "c": {}}, []], "big": 1e21, "yes": true}}, "plain",
+            {"k".repeat(2000): {"a": 1, "b": [2]}}]);
         let text = yaml(&value, 0);
         assert_eq!(yaml_serde::from_str::<Value>(&text).unwrap(), value, "{text}");
         assert!(

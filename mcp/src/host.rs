@@ -25,6 +25,7 @@ pub struct Host {
     /// Whether it will live long enough to work in the background.
     pub(crate) is_serving: AtomicBool,
     pub(crate) backlog: crate::backlog::Backlog,
+    pub(crate) standing: Mutex<crate::cluster::Standing>,
     /// How often each tool has been called, and whether that failed.
     pub(crate) calls: Mutex<std::collections::BTreeMap<(&'static str, bool), u64>>,
 }
@@ -32,9 +33,9 @@ pub struct Host {
 impl Host {
     /// Touches no file, so that a server can answer its handshake at once.
     pub fn new(place: Place) -> Self {
-        let (mirror, (store, embeddings, is_serving, backlog, calls)) =
+        let (mirror, (store, embeddings, is_serving, backlog, standing, calls)) =
             (Mirror::new(place.folder.parent().unwrap_or(&place.folder)), Default::default());
-        Self { place, store, mirror, embeddings, is_serving, backlog, calls }
+        Self { place, store, mirror, embeddings, is_serving, backlog, standing, calls }
     }
 
     /// The same host, with this embedding model whatever the environment says.

@@ -43,6 +43,7 @@ mod place;
 mod project;
 mod project_key;
 mod target;
+mod tls;
 mod tools;
 mod upkeep;
 

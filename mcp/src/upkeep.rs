@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use relive_projections::{Result, schema, search};
 
+use crate::cluster::Standing;
 use crate::host::warn;
 use crate::limits::{BACKLOG_INTERVAL, CACHE_INTERVAL, UPKEEP_INTERVAL};
 use crate::mirror::Watcher;
@@ -89,7 +90,7 @@ fn follower() -> impl FnMut(&Host) + Send {
     move |host| {
         let Some(store) = host.opened().and_then(|_| host.store().ok()).filter(|store| store.log().node().is_some())
         else {
-            upstream = None;
+            (upstream, *host.standing.lock()) = (None, Standing::Current);
             return std::thread::sleep(UPKEEP_INTERVAL);
         };
         upstream = upstream.take().or_else(|| cluster::upstream_of(&store).ok().flatten());
@@ -101,7 +102,9 @@ fn follower() -> impl FnMut(&Host) + Send {
         // Under load, commits are taken in a few at a time, and this node's own are here by then.
         std::thread::sleep(BACKLOG_INTERVAL / 5);
         if is_due || heard > store.log().head().ok().map(|head| head.seq) {
-            let now = node.pull(Instant::now()).err().map(|error| error.to_string());
+            let pulled = node.pull(Instant::now());
+            *host.standing.lock() = Standing::after(&pulled);
+            let now = pulled.err().map(|error| error.to_string());
             now.iter().filter(|_| trouble != now).for_each(warn);
             trouble = now;
         }

@@ -124,7 +124,7 @@ fn play_and_answer(folder: &Path, history: &[(u8, Action)]) -> (Store, BTreeMap<
     (play(folder, history, |view, _| drop(expected.insert(view.position(), answers(view)))), expected)
 }
 
-fn seeded(cases: u32) -> Config {
+pub(crate) fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 

@@ -101,6 +101,11 @@ fn form(text: &str) -> Option<Form> {
 }
 
 impl When {
+    /// The seq, if it was given as one.
+    pub fn as_seq(&self) -> Option<Seq> {
+        if let Form::Seq(seq) = self.0 { Some(seq) } else { None }
+    }
+
     /// The end of the last commit that it covers, no later than `view`. A day counts to its end.
     pub fn resolve<'s>(&self, view: &View<'s>, now: Micros) -> Result<View<'s>> {
         view.at(self.position(view, now)?)

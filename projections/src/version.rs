@@ -48,6 +48,9 @@ pub struct Version<T> {
     /// What caused it, if it was not asked for directly.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub triggered_by: Option<String>,
+    /// The deletion that it undoes, if a revert brings an entity or a relation back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resumes: Option<Seq>,
     /// Whether this is the stand-in for a version that was removed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub erased: bool,
@@ -60,7 +63,7 @@ pub struct Version<T> {
 
 impl<T> Version<T> {
     pub(crate) fn new(change: Change, thing: T) -> Self {
-        Self { change, triggered_by: None, erased: false, expired: false, thing }
+        Self { change, triggered_by: None, resumes: None, erased: false, expired: false, thing }
     }
 
     /// Whether the thing exists after this version.
@@ -75,8 +78,8 @@ impl<T> Version<T> {
     }
 
     pub(crate) fn map<U>(self, map: impl FnOnce(T) -> U) -> Version<U> {
-        let Self { change, triggered_by, erased, expired, thing } = self;
-        Version { change, triggered_by, erased, expired, thing: map(thing) }
+        let Self { change, triggered_by, resumes, erased, expired, thing } = self;
+        Version { change, triggered_by, resumes, erased, expired, thing: map(thing) }
     }
 }
 

@@ -171,7 +171,11 @@ fn a_node_says_when_the_database_is_away_has_lost_commits_or_was_tampered_with()
     assert_says(&client.refusal("create_entity", json!({"type": "note"})), &["PostgreSQL", "nothing was written"]);
     assert_says(&client.result("show_entity", json!({"id": "a"})).to_string(), &["the original", "may be stale"]);
     assert_says(&ahead.run(&["show", "a"]).stderr, &["may be stale"]);
-    assert_says(&ahead.listen(&[]).send("GET /api/position", &[], "").body, &["may be stale"]);
+    let served = ahead.listen(&[]);
+    let says = |route: &str, text: &str| served.send(&format!("GET {route}"), &[], "").body.contains(text);
+    assert!(says("/api/position", "may be stale"));
+    eventually("its health shows it", || says("/api/health", "stale") && says("/metrics", "relive_cluster_current 0"));
+    assert_eq!(served.send("POST /api/tools/create_entity", &[], r#"{"type": "note"}"#).status, 503);
     database.start();
     eventually("the read is recorded", || ahead.verdicts("work") == ["recorded", "matched"]);
     drop(client);
@@ -191,6 +195,28 @@ fn a_node_says_when_the_database_is_away_has_lost_commits_or_was_tampered_with()
         create(&behind, id, "").ok();
     }
     assert_eq!(ahead.ok(&["head"]), head);
+    eventually("its health shows it", || served.send("GET /api/health", &[], "").status == 503);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's programs in RELIVE_POSTGRES, and openssl"]
+fn no_node_writes_into_a_gap_and_one_that_is_gone_can_be_forgotten() {
+    let database = Postgres::new();
+    let url = Postgres::url(&[&database]);
+    let ahead = node(&url, "init");
+    create(&ahead, "a", "").ok();
+    let behind = node(&url, "join");
+    let seq = behind.seq();
+    ["b", "c"].into_iter().for_each(|id| drop(create(&ahead, id, "").ok()));
+    database.sql(&format!("DELETE FROM relive.commits WHERE first_seq = {}", seq + 1));
+    assert_says(&create(&behind, "d", "").stderr, &["tampered with", "does not follow"]);
+    assert_eq!(behind.seq(), seq);
+
+    let nodes = ahead.json(&["cluster", "status"])["nodes"].take();
+    let other =
+        nodes.as_array().unwrap().iter().find(|node| node["is_this"] == false).unwrap()["node"].as_str().unwrap();
+    assert_eq!(ahead.json(&["cluster", "forget", other])["nodes"].as_array().unwrap().len(), 1);
+    assert_says(&ahead.fails(&["cluster", "forget", other]), &["there is no node"]);
 }
 
 #[test]

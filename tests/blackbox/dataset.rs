@@ -108,3 +108,32 @@ fn files_of_one_name_keep_all_their_messages_and_an_edit_replaces_its_own() {
         assert_says(&sandbox.fails(&["call", "relink_search", &json!({"to": date}).to_string()]), &[cause]);
     }
 }
+
+#[test]
+fn an_erasure_keeps_out_its_own_message_and_no_other_in_silence() {
+    let sandbox = Sandbox::new();
+    let import = |month: u8, text: &str| {
+        let file = format!("{month}.tsv");
+        sandbox.write(&file, format!("id\tfrom\ttime\ttext\nm1\tnoor\t2024-0{month}-01\t{text}\n"));
+        sandbox.json(&["import", &file])
+    };
+    import(1, "the key is hunter2-hunter2");
+    sandbox.write("secret", "hunter2-hunter2");
+    sandbox.ok(&["erase", "--match-file", "secret", "--yes"]);
+    assert_eq!([&import(1, "the key is hunter2-hunter2")["added"], &import(2, "two")["added"]], [0, 1]);
+    sandbox.ok(&["erase", "message:m1", "--yes"]);
+    assert_eq!(import(2, "two")["unchanged"], 1);
+    assert_says(&import(1, "the key is hunter2-hunter2").to_string(), &["1 record with the id of an erased message"]);
+    assert_eq!(column(&messages(&sandbox, json!({"from": "2024-01-01"})), "content"), ["two"]);
+}
+
+#[test]
+fn a_quotation_mark_that_is_not_closed_swallows_no_row() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("chat.tsv", "from\ttime\ttext\nnoor\t2024-01-01\t\"Hi she said\nli\t2024-01-02\tit is \"fine\" now\n");
+    sandbox.ok(&["import", "chat.tsv"]);
+    let mut texts = column(&messages(&sandbox, json!({"from": "2024-01-01"})), "content");
+    texts.sort();
+    assert_eq!(texts, ["\"Hi she said", "it is \"fine\" now"]);
+}

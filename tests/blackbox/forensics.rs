@@ -267,3 +267,46 @@ fn exposure_goes_on_through_a_rename_a_diff_and_a_conversation() {
     c.text("relink_conversations", json!({"action": "get", "id": 1}));
     assert_eq!(column(&sandbox.json(&["impact", "turn:1/1"])["runs"], "run"), ["C"]);
 }
+
+#[test]
+fn a_revert_gives_an_id_back_to_the_thing_that_had_it() {
+    let sandbox = Sandbox::new();
+    let [mut first, mut bad, mut reader, mut late] = runs(&sandbox, ["first", "bad", "reader", "late"]);
+    first.create("plan", "the plan");
+    first.create("draft", "a draft");
+    let seq = sandbox.seq().to_string();
+    bad.text("delete_entity", json!({"id": "plan"}));
+    rename(&mut bad, "draft", "plan");
+    reader.text("show_entity", json!({"id": "plan"}));
+    sandbox.ok(&["revert", "--run", "bad"]);
+    late.text("show_entity", json!({"id": "plan"}));
+    assert_eq!(column(&sandbox.json(&["history", "plan"]), "summary"), ["created", "deleted", "created"]);
+    assert_eq!(column(&sandbox.json(&["history", "draft"]), "id"), ["draft", "plan", "draft"]);
+    assert_eq!(column(&sandbox.json(&["impact", "draft"])["runs"], "run"), ["reader"]);
+    assert_eq!(column(&sandbox.json(&["impact", "plan"])["runs"], "run"), ["late"]);
+
+    rename(&mut late, "draft", "final");
+    assert_says(&sandbox.fails(&["history", "final", "--at", &seq]), &["it was called", "draft"]);
+    sandbox.ok(&["erase", "final", "--yes"]);
+    assert_eq!(sandbox.json(&["show", "plan", "--at", &seq])["content"], "the plan");
+    assert!(!sandbox.ok(&["export", "--events"]).contains("a draft"));
+}
+
+#[test]
+fn a_diff_keeps_to_a_part_of_a_run_and_the_audit_to_a_part_of_a_commit() {
+    let sandbox = Sandbox::new();
+    let [mut one, mut other] = runs(&sandbox, ["one", "other"]);
+    one.create("a", "");
+    let from = sandbox.seq().to_string();
+    other.create("b", "");
+    one.create("c", "");
+    let to = sandbox.seq().to_string();
+    one.create("d", "");
+    assert_eq!(column(&sandbox.json(&["diff", "--run", "one", &from, &to])["added"], "id"), ["c"]);
+
+    sandbox.ok(&["revert", "--run", "one"]);
+    let deletions = |until: &str| sandbox.ok(&["audit", "--op", "delete", "--until", until, "--json"]);
+    let all = deletions(&sandbox.seq().to_string());
+    let first = serde_json::from_str::<Value>(all.lines().next().unwrap()).unwrap()["seq"].to_string();
+    assert_eq!([all.lines().count(), deletions(&first).lines().count()], [3, 1]);
+}

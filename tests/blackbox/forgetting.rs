@@ -365,3 +365,13 @@ fn a_read_of_history_that_has_expired_replays_as_erased() {
     sandbox.ok(&["compact", "--before", &horizon, "--yes"]);
     assert_eq!(sandbox.verdicts("H"), ["erased"]);
 }
+
+#[test]
+fn an_erasure_spares_the_steps_of_another_thing_with_the_same_body() {
+    let (sandbox, body) = (Sandbox::new(), "A body that several things share, from a template.");
+    let mut client = sandbox.serve(&["--run", "work"]);
+    ["a", "b"].into_iter().for_each(|id| client.create(id, body));
+    sandbox.ok(&["erase", "a", "--yes"]);
+    let steps = sandbox.json(&["replay", "work"])["steps"].take();
+    assert_eq!([&steps[0]["arguments"]["content"], &steps[1]["arguments"]["content"]], [&json!(null), &json!(body)]);
+}

@@ -128,6 +128,12 @@ fn writing_back_what_was_read_changes_nothing_and_a_function_is_not_stored() {
     client.text("lua_eval", json!({"code": code}));
     properties["more"] = json!([]);
     assert_eq!(client.json("show_entity", json!({"id": "a"}))["properties"], properties);
+    let big = 1_234_567_890_123_456_789_u64;
+    client.text("update_entity", json!({"id": "a", "properties": {"nested": {"a": [], "n": 1, "ids": [7, big]}}}));
+    let code = "local p = rela.get_entity('a').properties p.nested.n = 2 table.remove(p.nested.ids, 1) rela.update_entity('a', p)";
+    client.text("lua_eval", json!({"code": code}));
+    let nested = client.json("show_entity", json!({"id": "a"}))["properties"]["nested"].take();
+    assert_eq!(nested, json!({"a": [], "n": 2, "ids": [big]}));
     for value in ["print", "('é'):sub(1, 1)"] {
         let code = format!("rela.update_entity('a', {{title = {value}}})");
         assert_says(&client.refusal("lua_eval", json!({"code": code})), &["cannot be stored"]);

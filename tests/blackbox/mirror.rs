@@ -199,8 +199,10 @@ fn things_whose_files_went_at_once_stay_however_many_others_are_written() {
     }
     sandbox.ok(&["call", "update_entity", r#"{"id": "HV-002", "content": "Back."}"#]);
     assert_eq!(sandbox.json(&["status"])["entities"], 7);
+    sandbox.write(FIRST, hive("HV-001", 10));
+    assert_eq!(sandbox.json(&["status"])["entities"], 7);
     sandbox.ok(&["call", "refresh"]);
-    assert_eq!(sandbox.json(&["status"])["entities"], 5);
+    assert_eq!(sandbox.json(&["status"])["entities"], 6);
 }
 
 #[test]
@@ -232,6 +234,9 @@ fn a_write_keeps_comments_and_warns_of_a_file_that_a_clone_could_not_read() {
     let mut client = sandbox.serve(&[]);
     client.text("update_entity", json!({"id": "HV-001", "properties": {"frames": 11}}));
     assert_eq!(sandbox.read(FIRST), hive("HV-001", 11));
+    client.text("rename_entity", json!({"id": "HV-001", "new_id": "HV-007"}));
+    assert_eq!(sandbox.read(&FIRST.replace("001", "007")), hive("HV-001", 11).replace("id: HV-001", "id: HV-007"));
+    client.text("rename_entity", json!({"id": "HV-007", "new_id": "HV-001"}));
     let result = client.result("update_entity", json!({"id": "HV-001", "content": "```\n<<<<<<< HEAD\n```"}));
     assert_says(block(&result, 1), &["HV-001.md, line 9", "a clone will skip"]);
 }

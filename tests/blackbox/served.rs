@@ -46,7 +46,7 @@ impl Sandbox {
     /// Makes `cert.pem` and `key.pem`, for this machine.
     pub(crate) fn certify(&self) {
         let arguments = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -keyout key.pem -out cert.pem -subj /CN=localhost \
-            -addext subjectAltName=IP:127.0.0.1,DNS:localhost -addext basicConstraints=critical,CA:FALSE";
+            -addext subjectAltName=IP:127.0.0.1,DNS:localhost";
         crate::sandbox::Ran::of(self.program("openssl").args(arguments.split(' ')), b"").ok();
     }
 

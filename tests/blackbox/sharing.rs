@@ -291,7 +291,7 @@ fn tls_works_with_a_certificate_that_the_client_trusts() {
     let (token, served) =
         (sandbox.token(&["ada"]), sandbox.listen(&["--tls-cert", "cert.pem", "--tls-key", "key.pem"]));
     let mut client = served.client(&token);
-    assert_says(&client.fails(&["status"]), &["https://", "does not answer"]);
+    assert_says(&client.fails(&["status"]), &["https://", "is not trusted", "SSL_CERT_FILE"]);
     client.env.push(("SSL_CERT_FILE", sandbox.work.join("cert.pem").display().to_string()));
     assert_eq!(client.json(&["status"])["seq"], 2);
 }
@@ -329,4 +329,15 @@ fn the_page_moves_in_time_shows_a_diff_and_steps_through_a_run() {
         b"",
     )
     .ok();
+}
+
+#[test]
+fn a_server_with_no_store_yet_answers_as_an_empty_one() {
+    let sandbox = Sandbox::new();
+    let served = sandbox.listen(&["--tools", "all", "--read-only"]);
+    let mut client = Sandbox::new();
+    client.env.push(("RELIVE_URL", served.url.clone()));
+    assert_eq!([client.json(&["runs"]), client.json(&["search", "x"])], [json!([]), json!([])]);
+    assert_eq!((client.ok(&["audit"]), client.json(&["verify"])["ok"].take()), (String::new(), json!(true)));
+    assert!(!sandbox.store().exists());
 }

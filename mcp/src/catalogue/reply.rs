@@ -13,6 +13,8 @@ pub struct Reply {
     pub failed: bool,
     /// What the caller should know beside the result: that it was cut, say, and how to get the rest.
     pub notice: Option<String>,
+    /// Whether it failed for the state of the store, and not for what was asked.
+    pub(crate) is_outage: bool,
     pub(crate) served: Vec<Key>,
     /// Whether the text is a JSON object that clients also get as such.
     pub(crate) is_structured: bool,
@@ -29,7 +31,7 @@ impl Reply {
     pub(crate) fn failure(error: &Error) -> Self {
         let text =
             format!("{}\nhint: {}", clip(&error.to_string(), MAX_ERROR_CHARS), clip(error.hint(), MAX_ERROR_CHARS));
-        Self { failed: true, ..Self::text(text) }
+        Self { failed: true, is_outage: matches!(error, Error::Log(_)), ..Self::text(text) }
     }
 
     /// The cause and the way out, if it is a failure.

@@ -10,6 +10,7 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{SslMode, TargetSessionAttrs};
 
 use crate::limits::CONNECT_PATIENCE;
+use crate::tls::Trust;
 
 #[derive(Clone)]
 pub(super) struct Address {
@@ -17,10 +18,7 @@ pub(super) struct Address {
     pub(super) public: String,
     password: Option<String>,
     config: Config,
-    /// The certificates to trust in place of the system's.
-    pub(super) roots: Option<PathBuf>,
-    /// Whether the server's certificate is checked.
-    pub(super) verifies: bool,
+    pub(super) trust: Trust,
 }
 
 fn decoded(text: &str) -> String {
@@ -80,7 +78,13 @@ impl Address {
         if config.get_connect_timeout().is_none() {
             config.connect_timeout(CONNECT_PATIENCE / 2);
         }
-        Ok(Self { public: with(kept.join("&")), password, config, roots, verifies })
+        // As PostgreSQL's own clients read it: `prefer` and `require` encrypt, and the others also check who answers.
+        let trust = match roots {
+            _ if !verifies => Trust::Anyone,
+            Some(file) => Trust::File { file, checks_name: mode == "verify-full" },
+            None => Trust::System,
+        };
+        Ok(Self { public: with(kept.join("&")), password, config, trust })
     }
 
     fn password_file(&self) -> Option<PathBuf> {

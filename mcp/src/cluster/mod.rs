@@ -5,7 +5,6 @@
 
 mod address;
 mod session;
-mod tls;
 mod upstream;
 
 use std::path::Path;
@@ -26,6 +25,28 @@ use crate::limits::MAX_CLUSTER_NAME_BYTES;
 
 /// The copies of erased text that a cluster keeps beyond relive's reach.
 pub const BEYOND_REACH: &str = "PostgreSQL's write-ahead log, its backups and archives, and free space in its files";
+
+/// How a server stood when it last asked its upstream.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Standing {
+    /// It had all that the upstream has, or is no node.
+    #[default]
+    Current,
+    /// The upstream did not answer.
+    Stale,
+    /// The upstream's history is not its own, so it goes no further until a person has looked.
+    Stopped,
+}
+
+impl Standing {
+    pub(crate) fn after(pull: &relive_log::Result<()>) -> Self {
+        match pull {
+            Ok(()) => Self::Current,
+            Err(relive_log::Error::Diverged { .. } | relive_log::Error::Tampered { .. }) => Self::Stopped,
+            Err(_) => Self::Stale,
+        }
+    }
+}
 
 /// What marks a log as a node. It has no password. This is format.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -182,7 +203,16 @@ pub fn leave(host: &Host) -> Result<Option<Error>> {
     let node = store.log().node().ok_or_else(no_node)?;
     let behind = node.pull(Instant::now()).err().map(Error::from);
     node.detach()?;
-    Ok(behind.or(upstream_of(&store).and_then(|upstream| upstream.map_or(Ok(()), |it| it.resign())).err()))
+    Ok(behind
+        .or(upstream_of(&store).and_then(|upstream| upstream.map_or(Ok(()), |it| it.unlist(None).map(drop))).err()))
+}
+
+/// Takes a node that is gone for good off the list. One that still runs puts itself back.
+pub fn forget(store: &Store, node: &str) -> Result<()> {
+    let is_listed = upstream_of(store)?.ok_or_else(no_node)?.unlist(Some(node))?;
+    let unknown =
+        || Error::not_found(format!("there is no node {}", quote(node)), "`relive cluster status` lists them");
+    is_listed.then_some(()).ok_or_else(unknown)
 }
 
 /// Where one node had got to when it last said.

@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{AsyncMessage, Client, Row, Statement};
 
-use super::{Address, tls};
+use super::Address;
 use crate::limits::{CONNECT_PATIENCE, RECONNECT_PAUSE, STATEMENT_PATIENCE};
 use crate::net::explain;
 
@@ -46,8 +46,9 @@ pub(super) struct Session {
 }
 
 async fn connect(address: &Address) -> Result<Open, String> {
-    let (config, tls) = (address.config(), tls::connector(address).map_err(|cause| explain(&*cause))?);
-    let (client, mut connection) = config.connect(tls).await.map_err(|cause| explain(&cause))?;
+    let (config, tls) = (address.config(), crate::tls::client(&address.trust).map_err(|cause| explain(&*cause))?);
+    let (client, mut connection) =
+        config.connect(tokio_postgres_rustls::MakeRustlsConnect::new(tls)).await.map_err(|cause| explain(&cause))?;
     let (sender, notices) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         while let Some(Ok(message)) = std::future::poll_fn(|context| connection.poll_message(context)).await {

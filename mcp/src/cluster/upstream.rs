@@ -24,9 +24,9 @@ const REMOVALS: &str = "SELECT first_seq, last_seq, previous, link, records FROM
 const RESERVE: &str = "SELECT pg_advisory_lock(1919249513, $1), set_config('idle_session_timeout', '7s', false)";
 const RELEASE: &str = "SELECT pg_advisory_unlock_all(), set_config('idle_session_timeout', '0', false)";
 
-/// If the row is added, the reservation, if there is one, becomes a lock that ends with the commit.
+/// It follows the last row or none, so that it never fills a gap. If it is added, the reservation, if there is one, becomes a lock that ends with the commit.
 const APPEND: &str = "INSERT INTO relive.commits SELECT $1, $2, $3, $4, $5, $6, $7 FROM pg_advisory_xact_lock(1919249513, $1)
-    WHERE $2::bigint = 1 OR $4 = (SELECT link FROM relive.commits WHERE store = $1 AND first_seq < $2 ORDER BY first_seq DESC LIMIT 1)
+    WHERE coalesce((SELECT first_seq < $2::bigint AND link = $4 FROM relive.commits WHERE store = $1 ORDER BY first_seq DESC LIMIT 1), $2 = 1)
     ON CONFLICT DO NOTHING RETURNING pg_notify('relive_' || store, last_seq::text),
         CASE WHEN $8 THEN pg_advisory_unlock(1919249513, $1)::text || set_config('idle_session_timeout', '0', false) END";
 
@@ -143,12 +143,11 @@ impl Postgres {
         self.reading.lock().ask(REPORT, &[&self.mark.store, &self.mark.node, &seq]).map(drop).map_err(failed)
     }
 
-    pub(super) fn resign(&self) -> relive_projections::Result<()> {
-        self.reading
-            .lock()
-            .ask("DELETE FROM relive.nodes WHERE store = $1 AND node = $2", &[&self.mark.store, &self.mark.node])
-            .map(drop)
-            .map_err(failed)
+    /// Takes the node with this name, or else this one, off the list. Says whether it was on it.
+    pub(super) fn unlist(&self, node: Option<&str>) -> relive_projections::Result<bool> {
+        let (node, sql) =
+            (node.unwrap_or(&self.mark.node), "DELETE FROM relive.nodes WHERE store = $1 AND node = $2 RETURNING 1");
+        Ok(!self.reading.lock().ask(sql, &[&self.mark.store, &node]).map_err(failed)?.is_empty())
     }
 
     pub(super) fn status(&self) -> relive_projections::Result<Status> {

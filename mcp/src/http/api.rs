@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use super::guard::{Refusal, refuse};
 use super::wire::{self, Session};
 use super::{Answer, Grant, Server};
+use crate::cluster::Standing;
 use crate::limits::{MIN_RESULT_BYTES, TIMELINE_LANES, TIMELINE_STRETCHES};
 use crate::{Caller, Set, Tool};
 
@@ -30,19 +31,22 @@ pub(super) async fn blocking<T: Send + 'static>(
     })??)
 }
 
-/// Says nothing of the store but whether it opens, since it needs no token.
+/// Says nothing of the store but whether it opens and keeps up with its cluster, since it needs no token.
 pub(super) async fn health(State(server): Shared) -> (StatusCode, Json<Value>) {
     let needs_token =
         blocking(&server, |server| server.host.store_or_scratch()?.view().and_then(|_| server.needs_token()))
             .await
             .ok();
-    let (status, word) =
-        if needs_token.is_some() { (StatusCode::OK, "ok") } else { (StatusCode::SERVICE_UNAVAILABLE, "failing") };
+    let (status, word) = match needs_token.map(|_| *server.host.standing.lock()) {
+        Some(Standing::Current) => (StatusCode::OK, "ok"),
+        Some(Standing::Stale) => (StatusCode::OK, "stale"),
+        Some(Standing::Stopped) | None => (StatusCode::SERVICE_UNAVAILABLE, "failing"),
+    };
     let version = env!("CARGO_PKG_VERSION");
     (
         status,
         Json(
-            json!({"ok": needs_token.is_some(), "status": word, "name": "relive", "version": version, "needs_token": needs_token}),
+            json!({"ok": status.is_success(), "status": word, "name": "relive", "version": version, "needs_token": needs_token}),
         ),
     )
 }
@@ -110,6 +114,7 @@ pub(super) async fn call(
             Some(tool) if !tool.is_offered(&caller) || reply.text.contains(crate::catalogue::READ_ONLY) => {
                 StatusCode::FORBIDDEN
             }
+            Some(_) if reply.is_outage => StatusCode::SERVICE_UNAVAILABLE,
             Some(_) => StatusCode::UNPROCESSABLE_ENTITY,
         };
         Ok((status, Json(reply.to_json())))

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 
 use super::Server;
 use super::guard::Refusal;
+use crate::cluster::Standing;
 
 const BOUNDS: [f64; 8] = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, f64::INFINITY];
 
@@ -52,6 +53,16 @@ pub(super) async fn report(State(server): State<Arc<Server>>) -> Result<impl Int
             ("log_segments", "The segment files.", usage.segments as u64),
         ] {
             family(&mut text, name, "gauge", help, [format!(" {value}")]);
+        }
+        if store.log().node().is_some() {
+            let is_current = u8::from(*server.host.standing.lock() == Standing::Current);
+            family(
+                &mut text,
+                "cluster_current",
+                "gauge",
+                "Whether this node keeps up with PostgreSQL.",
+                [format!(" {is_current}")],
+            );
         }
         let calls = server.host.calls.lock().clone().into_iter();
         let calls = calls.map(|((tool, failed), count)| format!("{{tool=\"{tool}\",failed=\"{failed}\"}} {count}"));

@@ -1,6 +1,6 @@
 //! One pass of the mirror, under its lock: look at the files, commit what changed in them, write what changed in the log.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -181,12 +181,12 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    /// A hold lasts until it is forced or one of its files comes back, however many others are written meanwhile.
+    /// A hold lasts until it is forced or all its files are back, however many others are written meanwhile.
     fn hold_if_too_many_went(&mut self, scan: Scan, found: &mut BTreeMap<Key, Found>) {
         let gone: BTreeSet<_> =
             found.iter().filter(|(_, file)| matches!(file, Found::Gone)).map(|(key, _)| key.clone()).collect();
         let files = self.journal.files.len() - usize::from(self.journal.files.contains_key(&Key::Schema));
-        let is_holding = !self.held.is_empty() && self.held.is_subset(&gone);
+        let is_holding = !self.held.is_disjoint(&gone);
         self.held.clear();
         if (is_holding || 2 * gone.len() > files) && scan < Scan::Forced {
             let cause = format!(
@@ -309,6 +309,7 @@ impl<'a> Pass<'a> {
         pending.extend(
             changed.iter().map(|(key, _)| key).filter(|key| !project::candidates(key, model).is_empty()).cloned(),
         );
+        let mut renamed = if is_behind { HashMap::new() } else { self.renamed_texts(view, &changed)? };
         for (key, file) in found {
             let (last, head) = (self.journal.files.get(&key).cloned(), view.version_of(&key)?);
             let note = |Seen { path, digest, stat }| {
@@ -322,14 +323,18 @@ impl<'a> Pass<'a> {
                 Found::Same(seen) if head == last.as_ref().map(|last| last.seq) && !is_replaced => {
                     seen.map_or(last.clone(), note)
                 }
-                Found::Same(seen) => match self.write(view.get(&key)?.map(|head| head.thing), seen, model, is_replaced)
-                {
-                    Ok(written) => written.and_then(note),
-                    Err(fault) => {
-                        self.report.skip(&key.to_string(), fault);
-                        continue;
+                Found::Same(seen) => {
+                    // After an erasure nothing is kept of the old text, not even a comment.
+                    let own = || seen.as_ref().filter(|_| !is_replaced).map(|seen| self.text_of(&seen.path));
+                    let old = renamed.remove(&key).or_else(own).unwrap_or_default();
+                    match self.write(view.get(&key)?.map(|head| head.thing), seen, model, &old) {
+                        Ok(written) => written.and_then(note),
+                        Err(fault) => {
+                            self.report.skip(&key.to_string(), fault);
+                            continue;
+                        }
                     }
-                },
+                }
             };
             pending.remove(&key);
             if now != last {
@@ -370,13 +375,29 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Makes the files hold `thing`, or nothing. After an erasure nothing is kept of the old text, not even a comment.
+    fn text_of(&self, path: &str) -> String {
+        project::read_text(&self.root.join(path), MAX_FILE_BYTES).unwrap_or_default().0
+    }
+
+    /// For each thing that has been renamed, by its new key, the text of its old file. A key that a thing has left has none.
+    fn renamed_texts(&self, view: &View<'_>, changed: &[(Key, Seq)]) -> Result<HashMap<Key, String>> {
+        let mut texts = HashMap::new();
+        for (key, seq) in changed {
+            if let Some((new, file)) = view.moved_to(*seq)?.map(|new| (new, self.journal.files.get(key))) {
+                let text = texts.insert(key.clone(), String::new()).or_else(|| Some(self.text_of(&file?.path)));
+                texts.insert(new, text.unwrap_or_default());
+            }
+        }
+        Ok(texts)
+    }
+
+    /// Makes the files hold `thing`, or nothing. It keeps the comments of the `old` text.
     fn write(
         &mut self,
         thing: Option<Thing>,
         seen: Option<Seen>,
         model: &Metamodel,
-        is_erased: bool,
+        old: &str,
     ) -> Result<Option<Seen>, Fault> {
         let written = match &thing {
             Some(Thing::Schema(schema)) => return self.write_schema(schema).map(Some),
@@ -390,10 +411,8 @@ impl<'a> Pass<'a> {
                         return Ok(None);
                     }
                 };
-                let old = seen.as_ref().filter(|_| !is_erased).map(|seen| self.root.join(&seen.path));
-                let (old, _) = old.and_then(|file| project::read_text(&file, MAX_FILE_BYTES).ok()).unwrap_or_default();
                 let (text, there) =
-                    (project::render(thing, model, &old), seen.as_ref().filter(|seen| seen.path == path));
+                    (project::render(thing, model, old), seen.as_ref().filter(|seen| seen.path == path));
                 if let Err(mut fault) =
                     project::parse(&thing.key(), &path, text.as_bytes(), Some(model), &mut Vec::new())
                 {

@@ -10,7 +10,7 @@ fn read(yaml: &str) -> Option<Front> {
     Page::parse(&format!("---\n{yaml}---\n")).ok()?.front
 }
 
-/// The YAML of `front`. From the file that it replaces it keeps each entry that has not changed, and every line of comment.
+/// The YAML of `front`. From the file that it replaces it keeps each entry that has not changed, and every comment.
 pub(super) fn write(front: &Front, replaced: &str) -> String {
     let plain = || front.iter().map(|(name, value)| line(name, value)).collect();
     let (mut written, last_comments) = entries(replaced);
@@ -21,10 +21,35 @@ pub(super) fn write(front: &Front, replaced: &str) -> String {
     for (name, value) in front {
         let was = written.shift_remove(name).unwrap_or_default();
         yaml += &was.comments;
-        yaml += &if was.value.as_ref() == Some(value) { was.text } else { line(name, value) };
+        yaml += &if was.value.as_ref() == Some(value) { was.text } else { commented(line(name, value), &was.text) };
     }
     yaml.extend(written.into_values().map(|gone| gone.comments).chain([last_comments]));
     Some(yaml).filter(|yaml| read(yaml).as_ref() == Some(front)).unwrap_or_else(plain)
+}
+
+/// Each comment in an entry costs one reading of it.
+const MAX_COMMENTED_BYTES: usize = 16 << 10;
+
+/// The `new` entry with the comments of the `old`. One on its first line stays there, and those further in go above it.
+fn commented(mut new: String, old: &str) -> String {
+    let (mut above, mut start) = (String::new(), 0);
+    let value = (old.len() <= MAX_COMMENTED_BYTES && old.contains('#')).then(|| read(old)).flatten();
+    for line in old.split_inclusive('\n').filter(|_| value.is_some()) {
+        // It is a comment if the entry reads the same without it.
+        let is_comment = |at: &usize| {
+            line[..*at].chars().next_back().is_none_or(char::is_whitespace)
+                && read(&[&old[..start + at], "\n", &old[start + line.len()..]].concat()) == value
+        };
+        if let Some(comment) = line.match_indices('#').map(|(at, _)| at).find(is_comment).map(|at| &line[at..]) {
+            let trailing = new.replacen('\n', &format!(" {comment}"), 1);
+            match start == 0 && read(&trailing) == read(&new) {
+                true => new = trailing,
+                false => above += comment,
+            }
+        }
+        start += line.len();
+    }
+    above + &new
 }
 
 #[derive(Default)]
@@ -78,6 +103,13 @@ mod tests {
         let expected = "# ask first\ntitle: \"A\" # short\ntags: [a, b]\n\n# in days\ndue: 4\nhow: |\n  x\n\n  # y\nnew: true\n# old\n# end\n";
         assert_eq!(write(&front, file), expected);
         assert_eq!(write(&front, &format!("---\n{expected}---\n")), expected);
+    }
+
+    #[test]
+    fn an_entry_that_changes_keeps_its_comments() {
+        let file = "---\ndue: \"a # b\" # in days\ntags: # few\n  # first\n  - a # why\nhow: |\n  # text\n---\n";
+        let front = Front::from([("due".into(), json!(4)), ("tags".into(), json!(["b"])), ("how".into(), json!(1))]);
+        assert_eq!(write(&front, file), "due: 4 # in days\n# first\n# why\ntags: # few\n- b\nhow: 1\n");
     }
 
     #[test]

@@ -9,6 +9,8 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use relive_projections::{Error, Result};
 use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::{Method, StatusCode};
+
+use crate::tls::{self, Trust};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -56,8 +58,10 @@ impl Remote {
 
     fn request(&self, method: Method, route: &str) -> Result<RequestBuilder> {
         let client = self.client.get_or_init(|| {
-            net::prepare();
+            // Plain HTTP needs no certificates, which take a while to load.
+            let trust = if self.connection.url.starts_with("https:") { Trust::System } else { Trust::Anyone };
             let client = Client::builder()
+                .tls_backend_preconfigured(tls::client(&trust).map_err(|error| error.to_string())?)
                 .connect_timeout(CONNECT_PATIENCE)
                 .timeout(None)
                 .redirect(reqwest::redirect::Policy::none());
@@ -99,6 +103,12 @@ impl Remote {
                 }
                 Err(error) if net::explain(&error).contains("InvalidContentType") => {
                     return Err(self.unreachable("it does not speak TLS, so its URL may start with http://", false));
+                }
+                Err(error) if net::explain(&error).contains("invalid peer certificate") => {
+                    return Err(Error::invalid(
+                        format!("the server at {} is not trusted: {}", self.connection.url, net::explain(&error)),
+                        "if its certificate is your own, set SSL_CERT_FILE to it, or to the one that signed it",
+                    ));
                 }
                 Err(error) => (net::explain(&error), !error.is_connect()),
             };

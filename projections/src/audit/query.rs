@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use super::{Op, Record, State};
 use crate::event::Kind;
 use crate::runs::Step;
+use crate::store::Stay;
 use crate::text::{did_you_mean, quote};
 use crate::version::up_to;
 use crate::{Author, Channel, Error, Key, Result, RunId, Seq, Subject, View};
@@ -89,14 +90,14 @@ pub fn writes_since(view: &View<'_>, since: Seq) -> Result<Vec<Record>> {
     Ok(records)
 }
 
-/// For each run that was served `key` after `from`, under that name or an earlier one, the first step in which it was.
-pub(crate) fn first_reads(view: &View<'_>, key: &Key, from: Seq) -> Result<IndexMap<RunId, Seq>> {
-    let (names, mut firsts) = (names(view, [key.clone()])?, IndexMap::new());
-    let state = view.projection::<State>()?;
+/// For each run that was served the thing of `stay` after `from`, the first step in which it was.
+pub(crate) fn first_reads(view: &View<'_>, stay: &Stay, from: Seq) -> Result<IndexMap<RunId, Seq>> {
+    let (key, state, mut firsts) = (&stay.key, view.projection::<State>()?, IndexMap::new());
     let reads = state.by_op.get(&Op::Read).map_or(&[][..], Vec::as_slice);
-    for seq in merged(names.iter().filter_map(|(key, last)| Some(up_to(state.by_key.get(key)?, *last)))) {
+    for &seq in up_to(state.by_key.get(key).map_or(&[][..], |seqs| seqs), view.position()) {
         // A script that failed counts as a refused write, and may have been shown things all the same.
         if seq > from
+            && stay.spans(seq)
             && (reads.binary_search(&seq).is_ok()
                 || (view.header(seq)?.kind == Kind::Step as u16 && view.load::<Step>(seq)?.served.contains(key)))
         {

@@ -10,8 +10,10 @@ use crate::{Result, Subject, View};
 pub enum Addition {
     /// It is stored under its id.
     New,
-    /// It is there already, or was, and has been erased.
+    /// It is there already.
     Known,
+    /// A message with its id has been erased. Nothing is left to tell whether it was this one, so it is left out.
+    Erased,
     /// Another file has another message with its id, so it is stored under this one.
     Renamed(String),
 }
@@ -31,6 +33,8 @@ pub fn additions(view: &View<'_>, messages: &[(Message, bool)]) -> Result<Vec<Ad
             return Ok(Addition::Known);
         }
         let (Message { id, label, .. }, mut number) = (message, 0);
+        // What becomes of it, unless it is found under a later name.
+        let mut otherwise = None;
         loop {
             let name = match number {
                 0 => id.clone(),
@@ -38,15 +42,20 @@ pub fn additions(view: &View<'_>, messages: &[(Message, bool)]) -> Result<Vec<Ad
                 _ => format!("{label}-{number}/{id}"),
             };
             let addition = if number == 0 { Addition::New } else { Addition::Renamed(name.clone()) };
-            let Some((seq, _)) = view.last_change(&Subject::Message.key(name))? else { return Ok(addition) };
+            let Some((seq, _)) = view.last_change(&Subject::Message.key(name))? else {
+                return Ok(otherwise.unwrap_or(addition));
+            };
             let version = view.load::<crate::Version<Message>>(seq)?;
             match &version.thing {
-                _ if view.is_replaced(seq)? => return Ok(Addition::Known),
-                _ if !version.is_live() => return Ok(addition),
+                _ if version.erased => otherwise = Some(Addition::Erased),
+                _ if !version.is_live() => otherwise = otherwise.or(Some(addition)),
+                // A text has been erased from it, and may have been in any field but its time.
+                old if view.is_replaced(seq)? && old.time == message.time => return Ok(Addition::Known),
                 old if old.substance() == message.substance() && !derived => return Ok(Addition::Known),
                 old if is_edit(old, message) && !derived => return Ok(addition),
-                _ => number += 1,
+                _ => {}
             }
+            number += 1;
         }
     };
     messages.iter().map(addition).collect()

@@ -3,14 +3,15 @@
 //! A step cannot be cut up by the thing that each part is about, so one that wrote, served or named the thing loses its
 //! arguments and its whole result. It keeps its tool, its position and the ids that it served, and so `impact` still works.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use relive_log::Replacement;
 
 use super::rule::{Rule, stand_in};
 use crate::event::{self, Kind, Stored};
-use crate::runs::{Part, Step};
-use crate::{Author, Error, Key, Result, Seq, Subject, Thing, View};
+use crate::runs::{Effect, Part, Step};
+use crate::store::Stay;
+use crate::{Author, Change, Error, Key, Result, Seq, Subject, Thing, Version, View};
 
 const ALWAYS: Seq = Seq(u64::MAX);
 
@@ -21,10 +22,44 @@ const SUMMARY: &str = "/memory/summary";
 /// A shorter body may well be another thing's too.
 const DISTINCT_BYTES: usize = 24;
 
+/// The seqs after the first, up to the second.
+type Seqs = (Seq, Seq);
+
+/// When a key names the thing. One commit can take a key from one thing and give it to another.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Span {
+    /// Its own versions.
+    own: Seqs,
+    /// The commits after which it has the key, and those before which it has.
+    after: Seqs,
+    before: Seqs,
+}
+
+impl Span {
+    const WHOLE: Self = Self { own: (Seq(0), ALWAYS), after: (Seq(0), ALWAYS), before: (Seq(0), ALWAYS) };
+
+    fn of(view: &View<'_>, stay: &Stay) -> Result<Self> {
+        let start = |seq| view.commit_start(seq).map(Seq::previous);
+        let (last, after, before) = match stay.next {
+            None => (ALWAYS, ALWAYS, ALWAYS),
+            Some(next) => (next.previous(), start(next)?, start(next)?.max(view.commit_end(stay.last())?)),
+        };
+        Ok(Self {
+            own: (stay.previous, last),
+            after: (start(stay.previous)?, after),
+            before: (view.commit_end(stay.previous)?, before),
+        })
+    }
+}
+
+fn holds((after, last): Seqs, seq: Seq) -> bool {
+    after < seq && seq <= last
+}
+
 #[derive(Default)]
 pub(super) struct Erase {
-    /// The keys to erase, each with the first and last seq at which it names the thing, since a rename frees an id.
-    keys: HashMap<Key, (Seq, Seq)>,
+    /// The keys to erase, each with the times at which it names the thing, since a rename frees an id.
+    keys: HashMap<Key, BTreeSet<Span>>,
     /// What a call's arguments may hold, though it changed nothing, and where: an id, a body, or a lesson's summary.
     arguments: HashSet<(&'static str, String)>,
     run: Option<String>,
@@ -32,7 +67,9 @@ pub(super) struct Erase {
     contexts: HashSet<Seq>,
     /// The steps that lose their text. All the steps of a script, or of a run of the agent, go by the first.
     calls: HashSet<Seq>,
+    /// Whether the commit so far holds a version of the thing, and whether of any thing.
     is_in_commit: bool,
+    has_written: bool,
 }
 
 impl Erase {
@@ -41,86 +78,70 @@ impl Erase {
             let hint = "to take a text out of it, use `relive erase --match-file`";
             return Err(Error::invalid("the metamodel cannot be erased whole, since the graph is read by it", hint));
         }
-        let (mut erase, mut key, known) = (Self::default(), key.clone(), view.lineage(key)?);
-        erase.cover(view, &known)?;
-        for (at, (name, seq)) in known.iter().enumerate() {
-            // It was renamed, and is not a new thing under its old key since.
-            let next = known.get(at + 1).map(|(name, seq)| view.is_same_thing(name, *seq)).transpose()?;
-            if view.moved_to(*seq)?.is_some() && next != Some(false) {
-                let sequel = view.sequel(name, *seq)?;
-                erase.cover(view, &[&known[at..=at], &sequel.versions].concat())?;
-                match sequel.successor {
-                    Some(successor) => erase.keys.entry(sequel.key).or_default().1 = successor.previous(),
-                    None if next.is_none() => key = sequel.key,
-                    None => {}
-                }
-            }
+        let (mut erase, stays) = (Self::default(), view.meant_by(key)?);
+        for stay in &stays {
+            erase.keys.entry(stay.key.clone()).or_default().insert(Span::of(view, stay)?);
         }
-        erase.arguments.insert((ID, key.to_string()));
-        let last = erase.keys.get(&key).map_or(ALWAYS, |(_, last)| *last);
-        erase.keys.insert(key, (Seq(0), last));
+        erase.arguments.insert((ID, stays.last().map_or(key, |last| &last.key).to_string()));
         Ok(erase)
-    }
-
-    /// Takes in the keys of some versions of one thing, which are in order.
-    fn cover(&mut self, view: &View<'_>, versions: &[(Key, Seq)]) -> Result<()> {
-        for (at, (name, seq)) in versions.iter().enumerate() {
-            let last = match versions.get(at + 1) {
-                Some((_, next)) => view.commit_end(*next)?,
-                None if view.moved_to(*seq)?.is_some() => view.commit_end(*seq)?,
-                None => ALWAYS,
-            };
-            let span = self.keys.entry(name.clone()).or_insert((view.commit_start(*seq)?, last));
-            span.1 = span.1.max(last);
-        }
-        Ok(())
     }
 
     pub(super) fn run(run: &str) -> Self {
         Self { run: Some(run.into()), ..Self::default() }
     }
 
-    fn span(&self, key: &Key, seq: Seq) -> Option<(Seq, Seq)> {
-        self.keys.get(key).copied().filter(|(first, last)| (*first..=*last).contains(&seq))
+    fn span(&self, key: &Key, is_it: impl Fn(&Span) -> bool) -> Option<Span> {
+        self.keys.get(key)?.iter().copied().find(is_it)
     }
 
-    /// The seqs in which `thing` is a part of what is being erased.
-    fn belonging(&self, thing: &Thing, seq: Seq) -> Option<(Seq, Seq)> {
+    /// When the thing of `version` is a part of what is being erased, if it is at `seq`.
+    fn belonging(&self, version: &Version<Thing>, seq: Seq) -> Option<Span> {
         let is_run = |run: &String| self.run.as_ref() == Some(run);
-        let of = |keys: [Key; 2]| keys.iter().find_map(|key| self.span(key, seq));
-        match thing {
-            Thing::Relation(edge) => of([edge.from.clone().into(), edge.to.clone().into()]),
-            Thing::NoteLink(link) => of([Key::Note(link.ends.source), Key::Note(link.ends.target)]),
-            Thing::Turn(turn) => self.span(&Subject::Conversation.key(turn.conversation), seq),
+        let is_end = matches!(version.change, Change::Deleted { .. });
+        let of = |key: Key| self.span(&key, |span| holds(if is_end { span.before } else { span.after }, seq));
+        let span = match &version.thing {
+            Thing::Relation(edge) => of(edge.from.clone().into()).or_else(|| of(edge.to.clone().into())),
+            Thing::NoteLink(link) => of(Key::Note(link.ends.source)).or_else(|| of(Key::Note(link.ends.target))),
+            Thing::Turn(turn) => of(Subject::Conversation.key(turn.conversation)),
             Thing::Feedback(rating) => {
-                self.span(&Subject::Conversation.key(crate::graph::as_text(rating.conversation_id.as_ref()?)), seq)
+                of(Subject::Conversation.key(crate::graph::as_text(rating.conversation_id.as_ref()?)))
             }
-            Thing::Inquiry(it) => (is_run(&it.id) || self.calls.contains(&it.start)).then_some((Seq(0), ALWAYS)),
-            Thing::Run(it) => (is_run(&it.run) || self.calls.contains(&it.served_by?)).then_some((Seq(0), ALWAYS)),
+            Thing::Inquiry(it) => (is_run(&it.id) || self.calls.contains(&it.start)).then_some(Span::WHOLE),
+            Thing::Run(it) => (is_run(&it.run) || self.calls.contains(&it.served_by?)).then_some(Span::WHOLE),
             _ => None,
-        }
+        };
+        // A relation's versions go by its ends alone.
+        span.map(|span| {
+            if version.thing.key().subject() == Subject::Relation {
+                Span { own: (ALWAYS, ALWAYS), ..span }
+            } else {
+                span
+            }
+        })
     }
 
     fn learn(&mut self, place: &'static str, text: &str) {
         self.arguments.extend((text.len() >= DISTINCT_BYTES).then(|| (place, text.into())));
     }
 
-    fn step(&mut self, event: &Stored<'_>, is_in_commit: bool) -> Result<Option<Replacement>> {
+    fn step(&mut self, event: &Stored<'_>) -> Result<Option<Replacement>> {
+        let Self { is_in_commit, has_written, .. } = *self;
         let (seq, mut step) = (event.header.seq, event.decode::<Step>()?);
         let call = if let Part::Child(start) | Part::End(start) = step.part { start } else { seq };
         let given = |place| step.arguments.pointer(place).and_then(|it| it.as_str());
         for place in [BODY, SUMMARY].into_iter().filter(|_| is_in_commit) {
             self.learn(place, given(place).unwrap_or_default());
         }
+        // A call that wrote another thing with the same text is that thing's.
+        let is_of_another = step.effect == Effect::Write && has_written && !is_in_commit;
         let names = |place| given(place).is_some_and(|it| self.arguments.contains(&(place, it.into())));
         // With `as_of`, it may have read the thing under an id that it no longer has.
         let reads_past = !step.arguments["as_of"].is_null();
-        let is_it =
-            |key| self.keys.get(key).is_some_and(|(first, last)| *first <= seq && (step.at <= *last || reads_past));
+        let is_then = |Span { before: (after, last), .. }: &Span| *after < seq && (step.at < *last || reads_past);
         let is_tied = is_in_commit
             || self.contexts.contains(&event.header.context)
-            || step.served.iter().chain(&step.target).any(is_it)
-            || [ID, BODY, SUMMARY].into_iter().any(names)
+            || step.served.iter().chain(&step.target).any(|key| self.span(key, is_then).is_some())
+            || (!is_of_another && [ID, BODY, SUMMARY].into_iter().any(names))
             || step.resumes().is_some_and(|source| self.calls.contains(&source));
         self.calls.extend(is_tied.then_some(call));
         let is_due = self.calls.contains(&call) && step.erase();
@@ -133,24 +154,27 @@ impl Rule for Erase {
         let (seq, mut replacement) = (event.header.seq, None);
         if let Some(version) = event.version()? {
             let key = version.thing.key();
-            if let Some(span) = self.span(&key, seq).or_else(|| self.belonging(&version.thing, seq)) {
+            self.has_written |= matches!(key.subject(), Subject::Entity | Subject::Relation | Subject::Note);
+            if let Some(span) = self.span(&key, |span| holds(span.own, seq)).or_else(|| self.belonging(&version, seq)) {
                 match &version.thing {
                     Thing::Entity(entity) => self.learn(BODY, &entity.content),
                     Thing::Note(note) => self.learn(SUMMARY, &note.memory.summary),
                     _ => {}
                 }
                 self.is_in_commit |= !key.subject().is_bookkeeping();
-                self.keys.insert(key, span);
+                self.keys.entry(key).or_default().insert(span);
                 replacement = stand_in(version, false);
             }
         } else if event.kind == Some(Kind::Step) {
-            replacement = self.step(event, self.is_in_commit)?;
+            replacement = self.step(event)?;
         } else if event.kind == Some(Kind::Context)
             && self.run.as_deref() == Some(event.decode::<Author>()?.run.as_str())
         {
             self.contexts.insert(seq);
         }
-        self.is_in_commit &= !event.header.last_in_commit;
+        if event.header.last_in_commit {
+            (self.is_in_commit, self.has_written) = (false, false);
+        }
         Ok(replacement)
     }
 }

@@ -7,6 +7,7 @@ use std::collections::{HashMap, VecDeque};
 use serde::Serialize;
 
 use super::Provenance;
+use crate::store::{Life, Stay};
 use crate::{Key, Result, RunId, Seq, Subject, Thing, View, audit, runs};
 
 /// A run that was shown something, and the evidence for that.
@@ -52,14 +53,15 @@ pub fn impact(view: &View<'_>, key: &Key, since: Seq, depth: usize, limit: usize
     let horizon = Some(view.horizon()).filter(|horizon| since < *horizon);
     let mut impact = Impact { id: key.to_string(), runs: Vec::new(), goes_deeper: false, has_more: false, horizon };
     // From where on each run is known to be exposed, and each thing has been followed.
-    let (mut exposed, mut followed) = (HashMap::<RunId, Seq>::new(), HashMap::<Key, Seq>::new());
-    let mut queue = VecDeque::from([(key.clone(), since, None::<usize>)]);
-    while let Some((key, from, parent)) = queue.pop_front() {
-        if followed.get(&key).is_some_and(|known| *known <= from) {
+    let (mut exposed, mut followed) = (HashMap::<RunId, Seq>::new(), HashMap::<(Key, Seq), Seq>::new());
+    let (mut queue, mut lives) = (VecDeque::new(), HashMap::new());
+    queue.extend(view.meant_by(key)?.into_iter().map(|stay| (stay, since, None::<usize>)));
+    while let Some((stay, from, parent)) = queue.pop_front() {
+        if followed.get(&(stay.key.clone(), stay.previous)).is_some_and(|known| *known <= from) {
             continue;
         }
         let level = parent.map_or(1, |at| impact.runs[at].depth + 1);
-        for (run, seq) in audit::first_reads(view, &key, from)? {
+        for (run, seq) in audit::first_reads(view, &stay, from)? {
             let known = exposed.get(&run).copied();
             let writes = runs::writes_between(view, &run, seq, known.unwrap_or(view.position()))?;
             if known.is_some() && writes.is_empty() {
@@ -73,28 +75,38 @@ pub fn impact(view: &View<'_>, key: &Key, since: Seq, depth: usize, limit: usize
                 let key = view.version(write)?.thing.key();
                 (!key.subject().is_bookkeeping()).then(|| *wrote.entry(key).or_insert(write));
             }
-            queue.extend(wrote.iter().map(|(key, write)| (key.clone(), *write, Some(impact.runs.len()))));
+            for (key, &write) in &wrote {
+                let stays = stays_from(view, &mut lives, key, write)?;
+                queue.extend(stays.into_iter().map(|stay| (stay, write, Some(impact.runs.len()))));
+            }
             let (by, tool, wrote) =
                 (Provenance::of(view, seq)?, runs::step(view, seq)?.tool, wrote.keys().map(Key::to_string).collect());
-            impact.runs.push(Exposure { by, tool, served: key.to_string(), depth: level, parent, wrote });
+            impact.runs.push(Exposure { by, tool, served: stay.key.to_string(), depth: level, parent, wrote });
         }
-        shown_as(view, &key, from)?.into_iter().for_each(|(key, from)| queue.push_front((key, from, parent)));
-        followed.insert(key, from);
+        if let Some((conversation, from)) = conversation_of(view, &stay.key, from)? {
+            view.meant_by(&conversation)?.into_iter().for_each(|stay| queue.push_front((stay, from, parent)));
+        }
+        followed.insert((stay.key, stay.previous), from);
     }
     Ok(impact)
 }
 
-/// The other keys under which the thing is served after `from`, and from when: what it is renamed to, and a message's conversation.
-fn shown_as(view: &View<'_>, key: &Key, from: Seq) -> Result<Vec<(Key, Seq)>> {
-    let mut keys = Vec::new();
-    for seq in view.changes(key)?.into_iter().filter(|seq| *seq >= from) {
-        match key.subject() {
-            Subject::Entity | Subject::Relation => keys.extend(view.moved_to(seq)?.map(|key| (key, seq))),
-            Subject::Turn if let Thing::Turn(turn) = view.version(seq)?.thing => {
-                return Ok(vec![(Subject::Conversation.key(turn.conversation), seq)]);
-            }
-            _ => break,
-        }
+/// Where the thing that was written at `write` has been since.
+fn stays_from(view: &View<'_>, lives: &mut HashMap<Key, Vec<Life>>, key: &Key, write: Seq) -> Result<Vec<Stay>> {
+    if !lives.contains_key(key) {
+        lives.insert(key.clone(), view.lives(key)?);
     }
-    Ok(keys)
+    let from = |life: &Life| Some(life[life.iter().position(|it| it.key == *key && it.spans(write))?..].to_vec());
+    Ok(lives[key].iter().find_map(from).unwrap_or_default())
+}
+
+/// A message is served with its conversation, from its first version at or after `from`.
+fn conversation_of(view: &View<'_>, key: &Key, from: Seq) -> Result<Option<(Key, Seq)>> {
+    if key.subject() == Subject::Turn
+        && let Some(seq) = view.changes(key)?.into_iter().find(|seq| *seq >= from)
+        && let Thing::Turn(turn) = view.version(seq)?.thing
+    {
+        return Ok(Some((Subject::Conversation.key(turn.conversation), seq)));
+    }
+    Ok(None)
 }

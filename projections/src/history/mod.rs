@@ -3,13 +3,15 @@
 mod blame;
 mod diff;
 mod impact;
+mod restore;
 mod revert;
+#[cfg(test)]
+mod tests;
 mod undo;
 mod versions;
 
 pub use blame::{Blame, Blamed, blame};
 pub use diff::{Diff, Difference, Edit, between, of_run};
 pub use impact::{Exposure, Impact, impact};
-pub(crate) use revert::REVERT_CAUSE;
 pub use revert::{Conflict, Plan, Selection, Undone, plan};
 pub use versions::{Entry, Origin, Provenance, versions};

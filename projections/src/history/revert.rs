@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::Provenance;
 use super::diff::Difference;
 use super::undo::Undoing;
+use super::{Provenance, restore};
 use crate::{Change, Error, Event, Result, Seq, Subject, View, runs};
 
 /// How the cause of a revert's versions starts.
-pub(crate) const REVERT_CAUSE: &str = "revert:";
+const REVERT_CAUSE: &str = "revert:";
 
 /// Which writes to undo.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -109,13 +109,18 @@ pub fn plan(view: &View<'_>, selection: &Selection) -> Result<Plan> {
         undoing.keep_edges_whole()?;
         undoing.keep_linked_notes()?;
         // Half a rename would leave the entity under both ids, so one that is in conflict stays whole, edges and all.
-        let stuck = undoing.stuck.iter().filter(|(seq, _)| matches!(view.change(*seq), Ok(Change::RenamedFrom { .. })));
-        let Some((seq, conflict)) = stuck.map(|(seq, at)| (*seq, undoing.conflicts[*at].clone())).next() else {
-            undoing.conflicts.append(&mut kept);
-            return undoing.finish(&selection.cause());
-        };
-        let commit = view.commit_start(seq)?..=view.commit_end(seq)?;
-        selected.retain(|seq| !commit.contains(seq));
-        kept.push(conflict);
+        let mut stuck = undoing.stuck.clone();
+        stuck.retain(|(seq, _)| matches!(view.change(*seq), Ok(Change::RenamedFrom { .. })));
+        if stuck.is_empty() {
+            let conflicts = std::mem::take(&mut undoing.conflicts).into_values().chain(kept).collect();
+            return Ok(Plan { conflicts, ..restore::plan(view, undoing.finish()?, &selection.cause())? });
+        }
+        let (conflicts, mut reported) = (undoing.conflicts, BTreeSet::new());
+        for (seq, at) in stuck {
+            if selected.contains(&seq) && reported.insert(at) {
+                kept.push(conflicts[at].clone());
+            }
+            selected.extract_if(view.commit_start(seq)?..=view.commit_end(seq)?, |_| true).for_each(drop);
+        }
     }
 }

@@ -3,14 +3,16 @@
 //! The writes are undone newest first, field by field. A field that still has the value that a write gave it gets back the
 //! one before. A field that another write has since given a third value is a conflict. An entity's id counts as a field.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::diff::{Difference, after, edits, shown};
-use super::{Conflict, Plan, Provenance, Undone};
-use crate::graph::{self, Entity, EntityId, RENAME_CAUSE, Relation};
-use crate::store::Sequel;
-use crate::thing::Changeable;
-use crate::{Change, Error, Event, Key, Result, Seq, Subject, Thing, Version, View, fields, notes, version};
+use indexmap::IndexMap;
+
+use super::diff::{after, edits};
+use super::restore::{Source, Wanted, with_key};
+use super::{Conflict, Provenance};
+use crate::graph::{self, Entity, EntityId, Relation, Triple};
+use crate::store::Stay;
+use crate::{Change, Error, Key, Result, Seq, Subject, Thing, View, fields, notes};
 
 /// A field that every write sets, and so is never the reason for a conflict.
 const STAMP: &str = "updatedAt";
@@ -26,39 +28,109 @@ pub(super) struct Undoing<'a, 's> {
     wanted: BTreeMap<Key, (Option<Thing>, Seq)>,
     /// For each entity, the relations of it that have been wanted.
     linked: HashMap<EntityId, Vec<Key>>,
-    /// The thing of each version from a selected one on.
+    /// The thing of each version of the things that the selected writes are about.
     things: HashMap<Seq, ThingId>,
-    /// The key that each thing has so far, and the version by which another took its last one.
-    places: HashMap<ThingId, (Key, Option<Seq>)>,
+    /// The key that each thing has so far.
+    places: HashMap<ThingId, Key>,
+    /// Every key that each has had.
+    keys: HashSet<(ThingId, Key)>,
     /// The thing that each key has been given to.
     holders: HashMap<Key, ThingId>,
     /// For each key that a thing gets back, the one that it has in the view, and the rename that has been undone.
     moved: BTreeMap<Key, (Key, Seq)>,
-    pub(super) conflicts: Vec<Conflict>,
+    /// The last write of a key, or of a field of it, that is not selected.
+    last_others: HashMap<(Key, Option<String>), Option<Seq>>,
+    /// By their key, field and reason, and the write that is in the way.
+    pub(super) conflicts: IndexMap<(Key, Option<String>, String, Seq), Conflict>,
     /// The write that each conflict is about, and its place among them.
     pub(super) stuck: Vec<(Seq, usize)>,
 }
 
 impl<'a, 's> Undoing<'a, 's> {
     pub(super) fn new(view: &'a View<'s>, selected: &'a BTreeSet<Seq>) -> Result<Self> {
-        let (mut things, mut places) = (HashMap::new(), HashMap::new());
+        let (wanted, linked, things, places, keys, holders, moved, last_others, conflicts, stuck) = Default::default();
+        let mut undoing = Self {
+            view,
+            selected,
+            wanted,
+            linked,
+            things,
+            places,
+            keys,
+            holders,
+            moved,
+            last_others,
+            conflicts,
+            stuck,
+        };
         for &seq in selected {
-            if !things.contains_key(&seq)
-                && let key @ (Key::Entity(_) | Key::Relation(_)) = view.version(seq)?.thing.key()
-            {
-                let Sequel { versions, key, successor } = view.sequel(&key, seq)?;
-                let thing = ThingId(versions.last().map_or(seq, |it| it.1));
-                things.extend(versions.iter().map(|it| it.1).chain([seq]).map(|seq| (seq, thing)));
-                places.insert(thing, (key, successor));
+            let key = view.version(seq)?.thing.key();
+            undoing.meet(&key, seq)?;
+            if let Key::Relation(edge) = &key {
+                for end in [&edge.from, &edge.to].map(|end| Key::from(end.clone())) {
+                    undoing.version_before(&end, seq)?.map_or(Ok(()), |seq| undoing.meet(&end, seq))?;
+                }
             }
         }
-        let (wanted, linked, holders, moved, conflicts, stuck) = Default::default();
-        Ok(Self { view, selected, wanted, linked, things, places, holders, moved, conflicts, stuck })
+        Ok(undoing)
+    }
+
+    /// Learns which versions belong to the thing of the one at `seq`.
+    fn meet(&mut self, key: &Key, seq: Seq) -> Result<()> {
+        if self.things.contains_key(&seq) || !matches!(key, Key::Entity(_) | Key::Relation(_)) {
+            return Ok(());
+        }
+        for life in self.view.lives(key)? {
+            let thing = ThingId(life.last().map_or(seq, Stay::last));
+            for Stay { key, versions, .. } in life {
+                self.things.extend(versions.into_iter().map(|seq| (seq, thing)));
+                self.places.insert(thing, key.clone());
+                self.keys.insert((thing, key));
+            }
+        }
+        Ok(())
+    }
+
+    /// The version that `key` had before the commit of `seq`.
+    fn version_before(&self, key: &Key, seq: Seq) -> Result<Option<Seq>> {
+        self.view.at_any(self.view.commit_start(seq)?.previous())?.version_of(key)
+    }
+
+    /// Where the thing that was deleted at `seq` comes back: a relation goes where its ends have gone. The error is an end whose
+    /// id another thing has taken.
+    fn way_back(&self, key: &Key, seq: Seq) -> Result<Result<Key, Key>> {
+        let Key::Relation(edge) = key else { return Ok(Ok(self.follow(key, seq)?.unwrap_or(key.clone()))) };
+        let mut edge = edge.clone();
+        let Triple { from, to, .. } = &mut *edge;
+        for id in [from, to] {
+            let end = Key::from(id.clone());
+            match self.version_before(&end, seq)?.map(|seq| self.follow(&end, seq)).transpose()? {
+                Some(Some(Key::Entity(now))) => *id = now,
+                Some(_) => return Ok(Err(end)),
+                None => {}
+            }
+        }
+        Ok(Ok(Key::Relation(edge)))
     }
 
     fn place(&mut self, thing: ThingId, key: &Key) {
-        self.places.entry(thing).or_insert_with(|| (key.clone(), None)).0 = key.clone();
+        self.places.insert(thing, key.clone());
         self.holders.insert(key.clone(), thing);
+    }
+
+    /// The thing that has `key`, with what has been undone so far.
+    fn holder(&self, key: &Key) -> Result<Option<ThingId>> {
+        Ok(match self.wanted.get(key) {
+            Some((None, _)) => None,
+            Some(_) if self.holders.contains_key(key) => self.holders.get(key).copied(),
+            _ => self.view.version_of(key)?.map(ThingId),
+        })
+    }
+
+    /// Whether the thing that has `key` in the view is there, and has not been moved to another.
+    fn stays(&self, key: &Key) -> Result<bool> {
+        let thing = self.view.version_of(key)?.map(ThingId);
+        Ok(thing.is_some_and(|thing| self.places.get(&thing).is_none_or(|place| place == key)))
     }
 
     /// Where the thing at `key` is in the view, if it has been moved from there, and the rename that was undone.
@@ -89,11 +161,11 @@ impl<'a, 's> Undoing<'a, 's> {
     }
 
     /// The key that the thing written at `seq` has, with what has been undone so far. `None` if another has taken its place.
-    fn follow(&self, key: &Key, seq: Seq) -> Option<Key> {
-        let Some((key, successor)) = self.things.get(&seq).map(|thing| &self.places[thing]) else {
-            return Some(key.clone());
+    fn follow(&self, key: &Key, seq: Seq) -> Result<Option<Key>> {
+        let Some((thing, key)) = self.things.get(&seq).map(|thing| (thing, &self.places[thing])) else {
+            return Ok(Some(key.clone()));
         };
-        successor.is_none_or(|seq| self.selected.contains(&seq)).then(|| key.clone())
+        Ok(self.holder(key)?.is_none_or(|holder| holder == *thing).then(|| key.clone()))
     }
 
     fn current(&self, key: &Key) -> Result<Option<Thing>> {
@@ -102,22 +174,31 @@ impl<'a, 's> Undoing<'a, 's> {
             .map_or_else(|| Ok(self.view.get(key)?.map(|found| found.thing)), |(thing, _)| Ok(thing.clone()))
     }
 
-    /// Notes that the write at `seq` cannot be undone, because of the last other write to `other` (or to its `field`).
-    fn conflict(&mut self, key: &Key, seq: Seq, field: Option<&str>, other: &Key, reason: &str) -> Result<()> {
-        let (mut by, mut before) = (seq, fields::Fields::new());
-        for change in self.view.changes(other)? {
+    fn last_other(&mut self, key: &Key, field: Option<&str>) -> Result<Option<Seq>> {
+        let asked = (key.clone(), field.map(str::to_owned));
+        if let Some(known) = self.last_others.get(&asked) {
+            return Ok(*known);
+        }
+        let (mut last, mut before) = (None, fields::Fields::new());
+        for change in self.view.changes(key)? {
             let now = after(self.view, change)?.as_ref().map(fields::of).unwrap_or_default();
             if !self.selected.contains(&change) && field.is_none_or(|field| now.get(field) != before.get(field)) {
-                by = change;
+                last = Some(change);
             }
             before = now;
         }
-        let (kind, id, field, by) =
-            (key.subject(), key.to_string(), field.map(str::to_owned), Provenance::of(self.view, by)?);
-        let conflict = Conflict { kind, id, field, reason: reason.into(), by };
-        let at = self.conflicts.iter().position(|known| *known == conflict).unwrap_or(self.conflicts.len());
-        self.conflicts.extend((at == self.conflicts.len()).then_some(conflict));
-        self.stuck.push((seq, at));
+        Ok(*self.last_others.entry(asked).or_insert(last))
+    }
+
+    /// Notes that the write at `seq` cannot be undone, because of the last other write to `other` (or to its `field`).
+    fn conflict(&mut self, key: &Key, seq: Seq, field: Option<&str>, other: &Key, reason: &str) -> Result<()> {
+        let (by, field) = (self.last_other(other, field)?.unwrap_or(seq), field.map(str::to_owned));
+        let entry = self.conflicts.entry((key.clone(), field.clone(), reason.into(), by));
+        self.stuck.push((seq, entry.index()));
+        if let indexmap::map::Entry::Vacant(entry) = entry {
+            let (kind, id, by) = (key.subject(), key.to_string(), Provenance::of(self.view, by)?);
+            entry.insert(Conflict { kind, id, field, reason: reason.into(), by });
+        }
         Ok(())
     }
 
@@ -138,17 +219,18 @@ impl<'a, 's> Undoing<'a, 's> {
         }
         let (mut before, mut written) =
             (earlier.filter(|it| it.is_live()).map(|it| it.thing), version.is_live().then_some(version.thing));
-        if written.is_some() {
-            key = match self.follow(&key, seq) {
-                Some(key) => key,
-                None if before.is_none() => return Ok(()),
-                None => return self.conflict(&key, seq, None, &key, "it has been deleted since"),
-            };
-        }
-        for thing in [&mut before, &mut written] {
-            if let (Some(Thing::Relation(edge)), Key::Relation(now)) = (thing, &key) {
-                (edge.from, edge.to) = (now.from.clone(), now.to.clone());
-            }
+        key = match (&written, self.follow(&key, seq)?) {
+            (None, _) => match self.way_back(&key, seq)? {
+                Ok(key) => key,
+                Err(end) => return self.conflict(&key, seq, None, &end, &format!("its end {end} is gone")),
+            },
+            (_, Some(key)) => key,
+            (_, None) if before.is_none() => return Ok(()),
+            (_, None) => return self.conflict(&key, seq, None, &key, "it has been deleted since"),
+        };
+        // An entity's id counts as a field of what was written, and a relation's ends do not.
+        if written.is_none() || key.subject() == Subject::Relation {
+            [before, written] = [before, written].map(|thing| thing.map(|thing| with_key(thing, &key)));
         }
         let now = match (before, written, self.current(&key)?) {
             (before, written, now) if now == written || now == before => before,
@@ -165,14 +247,37 @@ impl<'a, 's> Undoing<'a, 's> {
             (_, None, _) => return self.conflict(&key, seq, None, &key, "another thing has taken its id since"),
             (.., None) => return self.conflict(&key, seq, None, &key, "it has been deleted since"),
         };
-        self.things.get(&seq).copied().filter(|_| now.is_some()).into_iter().for_each(|thing| self.place(thing, &key));
+        if now.is_none()
+            && let Some(edge) = self.link_to_successor(&key, seq)?
+        {
+            return self.conflict(&key, seq, None, &edge, &format!("it has been linked since: {edge}"));
+        }
+        // Another thing that is just like it may have taken its key.
+        if let Some(thing) = self.holder(&key)?.or(self.things.get(&seq).copied()).filter(|_| now.is_some()) {
+            self.place(thing, &key);
+        }
         self.want(key, now, seq);
         Ok(())
     }
 
+    /// A relation that has been made since `seq`, if that created an entity with the id of another, which would inherit it.
+    fn link_to_successor(&self, key: &Key, seq: Seq) -> Result<Option<Key>> {
+        let (Key::Entity(id), Some(earlier)) = (key, self.view.change_before(key, seq)?) else { return Ok(None) };
+        if self.things.get(&earlier) == self.things.get(&seq) {
+            return Ok(None);
+        }
+        for edge in self.edges(id)?.iter().map(|edge| Key::from(edge.triple())) {
+            let known = self.origin(&edge)?.map_or(edge.clone(), |(known, _)| known);
+            if self.view.version_of(&known)? > Some(seq) && self.version_before(&edge, seq)?.is_none() {
+                return Ok(Some(known));
+            }
+        }
+        Ok(None)
+    }
+
     /// Gives the entity that was renamed to `key` at `seq` its `old` id, with the values and the relations that it has by now.
     fn undo_rename(&mut self, seq: Seq, key: &Key, old: EntityId) -> Result<()> {
-        let (entity, id) = match self.follow(key, seq).map(|key| self.current(&key)).transpose()?.flatten() {
+        let (entity, id) = match self.follow(key, seq)?.map(|key| self.current(&key)).transpose()?.flatten() {
             Some(Thing::Entity(entity)) if entity.id == old => return Ok(()),
             Some(Thing::Entity(entity)) if Key::from(entity.id.clone()) == *key => (entity.clone(), entity.id),
             Some(_) => return self.conflict(key, seq, None, key, "it has been renamed again since"),
@@ -189,8 +294,7 @@ impl<'a, 's> Undoing<'a, 's> {
         for (from, thing) in moves {
             let known = self.moved.remove(&from).map_or(from.clone(), |(known, _)| known);
             self.moved.insert(thing.key(), (known, seq));
-            let holder = self.holders.get(&from).copied().or(self.view.version_of(&from)?.map(ThingId));
-            holder.into_iter().for_each(|holder| self.place(holder, &thing.key()));
+            self.holder(&from)?.into_iter().for_each(|holder| self.place(holder, &thing.key()));
             self.want(from, None, seq);
             self.want(thing.key(), Some(thing), seq);
         }
@@ -224,7 +328,7 @@ impl<'a, 's> Undoing<'a, 's> {
                 let edge = self.origin(&edge)?.map_or(edge, |(known, _)| known);
                 if let Some((known, rename)) = self.origin(&key)? {
                     self.conflict(&known, rename, None, &edge, &format!("it has been linked since: {edge}"))?;
-                } else if self.view.version_of(&key)?.is_some() && existed.version_of(&edge)?.is_none() {
+                } else if self.stays(&key)? && existed.version_of(&edge)?.is_none() {
                     self.conflict(&key, seq, None, &edge, &format!("it has been linked since: {edge}"))?;
                     self.wanted.remove(&key);
                 }
@@ -236,14 +340,18 @@ impl<'a, 's> Undoing<'a, 's> {
         });
         for (key, ends, seq) in edges.collect::<Vec<(Key, [EntityId; 2], Seq)>>() {
             let existed = self.view.at_any(self.view.commit_start(seq)?.previous())?;
-            for end in ends.map(Key::Entity) {
-                if self.view.version_of(&key)?.is_none()
+            let then = match self.view.version(seq)?.thing {
+                Thing::Relation(edge) => [edge.from, edge.to],
+                _ => ends.clone(),
+            };
+            for (end, then) in ends.map(Key::Entity).into_iter().zip(then.map(Key::Entity)) {
+                if !self.stays(&key)?
                     && self.origin(&key)?.is_none()
                     && self.current(&end)?.is_none()
-                    && existed.version_of(&end)?.is_some()
+                    && existed.version_of(&then)?.is_some()
                 {
                     self.conflict(&key, seq, None, &end, &format!("its end {end} is gone"))?;
-                    self.wanted.remove(&key);
+                    self.wanted.insert(key.clone(), (None, seq));
                 }
             }
         }
@@ -268,73 +376,37 @@ impl<'a, 's> Undoing<'a, 's> {
         Ok(())
     }
 
-    pub(super) fn finish(mut self, cause: &str) -> Result<Plan> {
-        let (mut plan, renames) =
-            (Plan { conflicts: std::mem::take(&mut self.conflicts), ..Plan::default() }, self.renames()?);
-        for [before, after] in renames {
-            let difference = Difference::new(&after.key(), edits(&fields::of(&before), &fields::of(&after)));
-            plan.reverted.push(Undone { action: "restored", difference });
-            [&before, &after].into_iter().for_each(|thing| drop(self.wanted.remove(&thing.key())));
-            plan.events.extend(renaming(before, after, cause));
+    /// What each key is to have, and from where.
+    pub(super) fn finish(self) -> Result<Wanted> {
+        let mut wanted = Wanted::new();
+        for (key, (thing, _)) in &self.wanted {
+            let thing = thing.clone().map(|thing| self.source(key).map(|source| (thing, source))).transpose()?;
+            wanted.insert(key.clone(), thing);
         }
-        for (key, (thing, _)) in self.wanted {
-            let [before, after] = [self.view.get(&key)?.as_ref().map(|it| &it.thing), thing.as_ref()]
-                .map(|it| it.map(shown).unwrap_or_default());
-            let Some(version) = thing.map_or_else(|| self.view.remove(&key), |thing| self.view.put(thing))? else {
-                continue;
-            };
-            let action = match version.change {
-                Change::Created => "brought back",
-                Change::Deleted { .. } => "removed",
-                _ => "restored",
-            };
-            plan.reverted.extend(
-                (!key.subject().is_bookkeeping())
-                    .then(|| Undone { action, difference: Difference::new(&key, edits(&before, &after)) }),
-            );
-            plan.events.push(version.triggered_by(cause).into());
-        }
-        Ok(plan)
+        Ok(wanted)
     }
 
-    /// Each thing that gets back a key which is free, and leaves its own free: as it is, and as it is to be.
-    fn renames(&self) -> Result<Vec<[Thing; 2]>> {
-        let mut renames = Vec::new();
-        for to in self.moved.keys() {
-            let Some((ref from, _)) = self.origin(to)? else { continue };
-            if let (Some(before), None, Some(after), None) =
-                (self.view.get(from)?, self.current(from)?, self.current(to)?, self.view.version_of(to)?)
+    fn source(&self, key: &Key) -> Result<Source> {
+        let (Some(thing), Key::Entity(_) | Key::Relation(_)) = (self.holder(key)?, key) else {
+            return Ok(Source::Here);
+        };
+        let last = self.view.version(thing.0)?;
+        let from = last.thing.key();
+        if !last.is_live() {
+            return Ok(Source::Gone(self.keys.contains(&(thing, key.clone())).then_some(thing.0)));
+        }
+        // A relation goes on as the same one as long as its ends do.
+        if let (Key::Relation(now), Key::Relation(was)) = (key, &from) {
+            for [now, was] in
+                [[&now.from, &was.from], [&now.to, &was.to]].map(|ends| ends.map(|it| Key::from(it.clone())))
             {
-                renames.push([before.thing, after]);
+                let (end, was_end) = (self.holder(&now)?, self.view.version_of(&was)?.map(ThingId));
+                if (end != was_end && end.is_some() && was_end.is_some()) || (now != was && end.and(was_end).is_none())
+                {
+                    return Ok(Source::Gone(None));
+                }
             }
         }
-        Ok(renames)
-    }
-}
-
-/// The versions that give a thing another key, and then any other values.
-fn renaming(before: Thing, after: Thing, cause: &str) -> Vec<Event> {
-    fn events<T: Changeable>([before, moved, after]: [T; 3], changes: [Change; 2], causes: [&str; 2]) -> Vec<Event>
-    where
-        Event: From<Version<T>>,
-    {
-        let (update, [end, start]) = (version::put(Some(&moved), after), changes);
-        let pair =
-            [Version::new(end, before.identity()), Version::new(start, moved)].map(|it| it.triggered_by(causes[0]));
-        pair.into_iter().chain(update.map(|it| it.triggered_by(causes[1]))).map(Event::from).collect()
-    }
-    match (before, after) {
-        (Thing::Entity(before), Thing::Entity(after)) => {
-            let changes =
-                [Change::RenamedTo { id: after.id.to_string() }, Change::RenamedFrom { id: before.id.to_string() }];
-            let moved = Entity { id: after.id.clone(), ..before.clone() };
-            events([before, moved, after], changes, [cause; 2])
-        }
-        (Thing::Relation(before), Thing::Relation(after)) => {
-            let rename = format!("{RENAME_CAUSE}{}", if before.from == after.from { &before.to } else { &before.from });
-            let moved = Relation { from: after.from.clone(), to: after.to.clone(), ..before.clone() };
-            events([before, moved, after], [Change::Deleted { relations: 0 }, Change::Created], [&rename, cause])
-        }
-        _ => Vec::new(),
+        Ok(if from == *key { Source::Here } else { Source::Moved(from) })
     }
 }

@@ -107,7 +107,9 @@ impl<'a> Arguments<'a> {
         let mut given = self.properties(at)?;
         for (name, value) in &mut given {
             match stored.get(name) {
-                Some(stored) if convert::is_alike(stored, value) => value.clone_from(stored),
+                Some(stored) if *value != json!({}) || convert::is_alike(stored, value) => {
+                    convert::restore(value, stored)
+                }
                 _ if *value == json!({}) => *value = json!([]),
                 _ => {}
             }

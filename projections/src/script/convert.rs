@@ -54,6 +54,26 @@ pub(super) fn is_alike(left: &Value, right: &Value) -> bool {
     }
 }
 
+/// Puts back each part of `stored` that Lua cannot tell from the part of `value` in its place, or from an item of that list.
+pub(super) fn restore(value: &mut Value, stored: &Value) {
+    match (value, stored) {
+        (value, stored) if is_alike(stored, value) => value.clone_from(stored),
+        (Value::Object(entries), Value::Object(stored)) => {
+            entries.iter_mut().for_each(|(name, value)| stored.get(name).into_iter().for_each(|it| restore(value, it)));
+        }
+        (Value::Array(items), Value::Array(stored)) => {
+            // An item is looked for in its own place, and where an insertion or a removal before it has moved it.
+            let (count, was) = (items.len(), stored.len());
+            for (at, item) in items.iter_mut().enumerate() {
+                let places = [Some(at), (at + was).checked_sub(count)].map(|at| stored.get(at?));
+                let alike = places.into_iter().flatten().find(|it| is_alike(it, item));
+                alike.or(places[0]).into_iter().for_each(|it| restore(item, it));
+            }
+        }
+        _ => {}
+    }
+}
+
 struct Walk {
     is_exact: bool,
     open: Vec<*const c_void>,

@@ -25,7 +25,7 @@ use tempfile::TempDir;
 pub use batch::Batch;
 pub(crate) use checkpoint::Stamp;
 pub(crate) use ledger::{Keeper, Ledger};
-pub(crate) use lineage::Sequel;
+pub(crate) use lineage::{Life, Stay};
 pub(crate) use projection::{Projection, Slot, Slots};
 pub(crate) use shelf::{ConversationShelf, DatasetShelf, MemoryShelf, TranscriptShelf};
 pub use view::View;

@@ -122,7 +122,7 @@ impl File {
                 Fault::new("no record has any text; it is read from a key such as text, content or message"),
             );
         }
-        let (additions, mut renamed) = (dataset::additions(view, &messages)?, 0);
+        let (additions, mut renamed, mut erased) = (dataset::additions(view, &messages)?, 0, 0);
         let sourced = |line, thing| Sourced::new(path, line, thing);
         let mut things: Vec<_> =
             people.by_id.into_values().map(Thing::from).chain([source.into()]).map(|it| sourced(None, it)).collect();
@@ -130,6 +130,10 @@ impl File {
             match addition {
                 Addition::Known => {
                     report.unchanged += 1;
+                    continue;
+                }
+                Addition::Erased => {
+                    erased += 1;
                     continue;
                 }
                 Addition::Renamed(id) => (message.id, renamed) = (id, renamed + 1),
@@ -141,6 +145,7 @@ impl File {
             (untimed, "kept with no time, having none"),
             (serials, "with a number for a time, which was read as a spreadsheet's count of days"),
             (renamed, "with the id of another file's message, kept under this file's name and that id"),
+            (erased, "with the id of an erased message, left out; to load one, give it another id"),
         ] {
             (records > 0).then(|| report.warn(path, Fault::new(format!("{} {cause}", count(records, "record")))));
         }

@@ -90,9 +90,12 @@ fn strict(mut text: &str, delimiter: u8) -> String {
     let (mut out, ends) = (String::with_capacity(text.len()), [char::from(delimiter), '\n', '\r']);
     while !text.is_empty() {
         text = text.trim_start_matches(' ');
+        let end_after = |start: usize| text[start..].find(ends).map_or(text.len(), |end| start + end);
         let quoted = quoted_bytes(text);
-        let (cell, rest) = text.split_at(text[quoted..].find(ends).map_or(text.len(), |end| quoted + end));
-        match quoted > 0 && !cell[quoted..].trim().is_empty() {
+        let is_stray = quoted > 0 && !text[quoted..end_after(quoted)].trim().is_empty();
+        // A stray mark is not closed by one in a later row.
+        let (cell, rest) = text.split_at(end_after(if is_stray && text[..quoted].contains('\n') { 0 } else { quoted }));
+        match is_stray {
             true => out += &format!("\"{}\"", cell.replace('"', "\"\"")),
             false => out += cell,
         }
