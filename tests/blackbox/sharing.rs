@@ -333,11 +333,12 @@ fn the_page_moves_in_time_shows_a_diff_and_steps_through_a_run() {
 
 #[test]
 fn a_server_with_no_store_yet_answers_as_an_empty_one() {
-    let sandbox = Sandbox::new();
-    let served = sandbox.listen(&["--tools", "all", "--read-only"]);
+    let sandbox = Sandbox::empty();
+    let served = sandbox.listen(&["--tools", "all"]);
     let mut client = Sandbox::new();
     client.env.push(("RELIVE_URL", served.url.clone()));
     assert_eq!([client.json(&["runs"]), client.json(&["search", "x"])], [json!([]), json!([])]);
-    assert_eq!((client.ok(&["audit"]), client.json(&["verify"])["ok"].take()), (String::new(), json!(true)));
+    assert_eq!(client.ok(&["audit"]), "");
+    assert_says(&client.fails(&["verify"]), &["there is no log"]);
     assert!(!sandbox.store().exists());
 }

@@ -86,44 +86,67 @@ proptest! {
 
     #[test]
     fn history_and_erasure_keep_to_one_thing(history in history(), erased in 0..4_u8) {
-        let store = Store::scratch().unwrap();
-        let mut digests = Vec::new();
-        for (run, actions) in history.iter().enumerate() {
-            digests.push(store.view().unwrap().state_digest().unwrap());
-            let author = Author::local("ada", &format!("run-{run}")).unwrap();
-            for action in actions.iter().flat_map(|action| match *action {
-                Action::Swap(one, other) => vec![Action::Rename(one, 9), Action::Rename(other, one), Action::Rename(9, other)],
-                _ => vec![action.clone()],
-            }) {
-                let done = store.write(&author, |view, batch| decide(view, run, &action).map(|events| batch.extend(events)));
-                prop_assert!(matches!(done, Ok(()) | Err(Error::NotFound(_) | Error::Conflict(_))), "{done:?}");
-            }
-            let view = store.view().unwrap();
-            if let [Action::Revert(1)] = actions[..] && run > 0 {
-                prop_assert_eq!(&view.state_digest().unwrap(), &digests[run - 1], "after run {}", run);
-            }
-            prop_assert_eq!(graph::analysis::stray_edges(&view, None).unwrap(), [], "after run {}", run);
-        }
-
-        let (view, key) = (store.view().unwrap(), Key::Entity(id(erased).as_str().into()));
-        let (mut entities, mut edges) = (live(&view, Subject::Entity), live(&view, Subject::Relation));
-        for entity in &entities {
-            let lineage: Vec<_> = view.lineage(&entity.key()).unwrap().into_iter().map(|(_, seq)| seq).collect();
-            prop_assert!(versions_of(&view, mark(entity)).iter().all(|seq| lineage.contains(seq)), "{entity:?}");
-        }
-        let mut gone: Vec<_> = entities.extract_if(.., |entity| entity.key() == key).collect();
-        if gone.is_empty() {
-            return Ok(());
-        }
-        let is_end = |edge: &mut Thing| matches!(edge, Thing::Relation(it) if [&it.from, &it.to].iter().any(|end| end.as_str() == id(erased)));
-        gone.extend(edges.extract_if(.., is_end));
-        let kept: Vec<_> = entities.iter().map(|entity| versions_of(&view, mark(entity))).collect();
-        let mut erasure = Forgetting::plan(&view, &Target::Thing(key)).unwrap();
-        erasure.carry_out(&Author::local("ada", "erase").unwrap(), |_, _| ()).unwrap();
-
-        let view = store.view().unwrap();
-        prop_assert_eq!((&live(&view, Subject::Entity), &live(&view, Subject::Relation)), (&entities, &edges));
-        prop_assert_eq!(entities.iter().map(|entity| versions_of(&view, mark(entity))).collect::<Vec<_>>(), kept);
-        prop_assert_eq!(gone.iter().flat_map(|thing| versions_of(&view, mark(thing))).collect::<Vec<_>>(), []);
+        check(&history, erased)?;
     }
+}
+
+#[test]
+fn a_relation_comes_back_to_the_things_that_it_joined_or_not_at_all() {
+    use Action::*;
+    let linked = || vec![Put(3), Put(0), Link(0, 3)];
+    for history in [
+        vec![linked(), vec![Delete(3)], vec![Rename(0, 1), Put(0)], vec![Revert(2)]],
+        vec![linked(), vec![Delete(3)], vec![Rename(0, 1), Delete(1)], vec![Revert(2)]],
+        vec![vec![Put(2), Rename(2, 3), Delete(3), Put(3)], vec![Link(3, 3)], vec![Revert(2)]],
+    ] {
+        check(&history, 0).unwrap();
+    }
+}
+
+fn check(history: &[Vec<Action>], erased: u8) -> Result<(), TestCaseError> {
+    let store = Store::scratch().unwrap();
+    let mut digests = Vec::new();
+    for (run, actions) in history.iter().enumerate() {
+        digests.push(store.view().unwrap().state_digest().unwrap());
+        let author = Author::local("ada", &format!("run-{run}")).unwrap();
+        for action in actions.iter().flat_map(|action| match *action {
+            Action::Swap(one, other) => {
+                vec![Action::Rename(one, 9), Action::Rename(other, one), Action::Rename(9, other)]
+            }
+            _ => vec![action.clone()],
+        }) {
+            let done =
+                store.write(&author, |view, batch| decide(view, run, &action).map(|events| batch.extend(events)));
+            prop_assert!(matches!(done, Ok(()) | Err(Error::NotFound(_) | Error::Conflict(_))), "{done:?}");
+        }
+        let view = store.view().unwrap();
+        if let [Action::Revert(1)] = actions[..]
+            && run > 0
+        {
+            prop_assert_eq!(&view.state_digest().unwrap(), &digests[run - 1], "after run {}", run);
+        }
+        prop_assert_eq!(graph::analysis::stray_edges(&view, None).unwrap(), [], "after run {}", run);
+    }
+
+    let (view, key) = (store.view().unwrap(), Key::Entity(id(erased).as_str().into()));
+    let (mut entities, mut edges) = (live(&view, Subject::Entity), live(&view, Subject::Relation));
+    for entity in &entities {
+        let lineage: Vec<_> = view.lineage(&entity.key()).unwrap().into_iter().map(|(_, seq)| seq).collect();
+        prop_assert!(versions_of(&view, mark(entity)).iter().all(|seq| lineage.contains(seq)), "{entity:?}");
+    }
+    let mut gone: Vec<_> = entities.extract_if(.., |entity| entity.key() == key).collect();
+    if gone.is_empty() {
+        return Ok(());
+    }
+    let is_end = |edge: &mut Thing| matches!(edge, Thing::Relation(it) if [&it.from, &it.to].iter().any(|end| end.as_str() == id(erased)));
+    gone.extend(edges.extract_if(.., is_end));
+    let kept: Vec<_> = entities.iter().map(|entity| versions_of(&view, mark(entity))).collect();
+    let mut erasure = Forgetting::plan(&view, &Target::Thing(key)).unwrap();
+    erasure.carry_out(&Author::local("ada", "erase").unwrap(), |_, _| ()).unwrap();
+
+    let view = store.view().unwrap();
+    prop_assert_eq!((&live(&view, Subject::Entity), &live(&view, Subject::Relation)), (&entities, &edges));
+    prop_assert_eq!(entities.iter().map(|entity| versions_of(&view, mark(entity))).collect::<Vec<_>>(), kept);
+    prop_assert_eq!(gone.iter().flat_map(|thing| versions_of(&view, mark(thing))).collect::<Vec<_>>(), []);
+    Ok(())
 }

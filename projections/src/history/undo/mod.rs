@@ -3,16 +3,18 @@
 //! The writes are undone newest first, field by field. A field that still has the value that a write gave it gets back the
 //! one before. A field that another write has since given a third value is a conflict. An entity's id counts as a field.
 
+mod links;
+mod places;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
 
 use super::diff::{after, edits};
-use super::restore::{Source, Wanted, with_key};
+use super::restore::with_key;
 use super::{Conflict, Provenance};
-use crate::graph::{self, Entity, EntityId, Relation, Triple};
-use crate::store::Stay;
-use crate::{Change, Error, Key, Result, Seq, Subject, Thing, View, fields, notes};
+use crate::graph::{self, Entity, EntityId, Relation};
+use crate::{Change, Error, Key, Result, Seq, Subject, Thing, View, fields};
 
 /// A field that every write sets, and so is never the reason for a conflict.
 const STAMP: &str = "updatedAt";
@@ -75,71 +77,6 @@ impl<'a, 's> Undoing<'a, 's> {
         Ok(undoing)
     }
 
-    /// Learns which versions belong to the thing of the one at `seq`.
-    fn meet(&mut self, key: &Key, seq: Seq) -> Result<()> {
-        if self.things.contains_key(&seq) || !matches!(key, Key::Entity(_) | Key::Relation(_)) {
-            return Ok(());
-        }
-        for life in self.view.lives(key)? {
-            let thing = ThingId(life.last().map_or(seq, Stay::last));
-            for Stay { key, versions, .. } in life {
-                self.things.extend(versions.into_iter().map(|seq| (seq, thing)));
-                self.places.insert(thing, key.clone());
-                self.keys.insert((thing, key));
-            }
-        }
-        Ok(())
-    }
-
-    /// The version that `key` had before the commit of `seq`.
-    fn version_before(&self, key: &Key, seq: Seq) -> Result<Option<Seq>> {
-        self.view.at_any(self.view.commit_start(seq)?.previous())?.version_of(key)
-    }
-
-    /// Where the thing that was deleted at `seq` comes back: a relation goes where its ends have gone. The error is an end whose
-    /// id another thing has taken.
-    fn way_back(&self, key: &Key, seq: Seq) -> Result<Result<Key, Key>> {
-        let Key::Relation(edge) = key else { return Ok(Ok(self.follow(key, seq)?.unwrap_or(key.clone()))) };
-        let mut edge = edge.clone();
-        let Triple { from, to, .. } = &mut *edge;
-        for id in [from, to] {
-            let end = Key::from(id.clone());
-            match self.version_before(&end, seq)?.map(|seq| self.follow(&end, seq)).transpose()? {
-                Some(Some(Key::Entity(now))) => *id = now,
-                Some(_) => return Ok(Err(end)),
-                None => {}
-            }
-        }
-        Ok(Ok(Key::Relation(edge)))
-    }
-
-    fn place(&mut self, thing: ThingId, key: &Key) {
-        self.places.insert(thing, key.clone());
-        self.holders.insert(key.clone(), thing);
-    }
-
-    /// The thing that has `key`, with what has been undone so far.
-    fn holder(&self, key: &Key) -> Result<Option<ThingId>> {
-        Ok(match self.wanted.get(key) {
-            Some((None, _)) => None,
-            Some(_) if self.holders.contains_key(key) => self.holders.get(key).copied(),
-            _ => self.view.version_of(key)?.map(ThingId),
-        })
-    }
-
-    /// Whether the thing that has `key` in the view is there, and has not been moved to another.
-    fn stays(&self, key: &Key) -> Result<bool> {
-        let thing = self.view.version_of(key)?.map(ThingId);
-        Ok(thing.is_some_and(|thing| self.places.get(&thing).is_none_or(|place| place == key)))
-    }
-
-    /// Where the thing at `key` is in the view, if it has been moved from there, and the rename that was undone.
-    fn origin(&self, key: &Key) -> Result<Option<(Key, Seq)>> {
-        let Some((known, rename)) = self.moved.get(key) else { return Ok(None) };
-        let is_same = self.view.version_of(known)?.map(ThingId) == self.holders.get(key).copied();
-        Ok(is_same.then(|| (known.clone(), *rename)))
-    }
-
     fn want(&mut self, key: Key, thing: Option<Thing>, seq: Seq) {
         if let Some(Thing::Relation(edge)) = &thing {
             [&edge.from, &edge.to]
@@ -158,14 +95,6 @@ impl<'a, 's> Undoing<'a, 's> {
             .into_iter()
             .filter_map(|it| if let Some(Thing::Relation(edge)) = it { Some(edge) } else { None })
             .collect())
-    }
-
-    /// The key that the thing written at `seq` has, with what has been undone so far. `None` if another has taken its place.
-    fn follow(&self, key: &Key, seq: Seq) -> Result<Option<Key>> {
-        let Some((thing, key)) = self.things.get(&seq).map(|thing| (thing, &self.places[thing])) else {
-            return Ok(Some(key.clone()));
-        };
-        Ok(self.holder(key)?.is_none_or(|holder| holder == *thing).then(|| key.clone()))
     }
 
     fn current(&self, key: &Key) -> Result<Option<Thing>> {
@@ -260,21 +189,6 @@ impl<'a, 's> Undoing<'a, 's> {
         Ok(())
     }
 
-    /// A relation that has been made since `seq`, if that created an entity with the id of another, which would inherit it.
-    fn link_to_successor(&self, key: &Key, seq: Seq) -> Result<Option<Key>> {
-        let (Key::Entity(id), Some(earlier)) = (key, self.view.change_before(key, seq)?) else { return Ok(None) };
-        if self.things.get(&earlier) == self.things.get(&seq) {
-            return Ok(None);
-        }
-        for edge in self.edges(id)?.iter().map(|edge| Key::from(edge.triple())) {
-            let known = self.origin(&edge)?.map_or(edge.clone(), |(known, _)| known);
-            if self.view.version_of(&known)? > Some(seq) && self.version_before(&edge, seq)?.is_none() {
-                return Ok(Some(known));
-            }
-        }
-        Ok(None)
-    }
-
     /// Gives the entity that was renamed to `key` at `seq` its `old` id, with the values and the relations that it has by now.
     fn undo_rename(&mut self, seq: Seq, key: &Key, old: EntityId) -> Result<()> {
         let (entity, id) = match self.follow(key, seq)?.map(|key| self.current(&key)).transpose()?.flatten() {
@@ -313,100 +227,5 @@ impl<'a, 's> Undoing<'a, 's> {
         }
         fields::apply(&mut merged, undone);
         now.with_fields(merged).map_err(|cause| Error::Undecodable { seq, cause })
-    }
-
-    /// A revert leaves no edge dangling that was not: an entity that others have linked to stays, and an edge whose end is
-    /// gone does not come back.
-    pub(super) fn keep_edges_whole(&mut self) -> Result<()> {
-        let entities = self.wanted.iter().filter_map(|(key, (thing, seq))| match key {
-            Key::Entity(id) if thing.is_none() => Some((id.clone(), *seq)),
-            _ => None,
-        });
-        for (id, seq) in entities.collect::<Vec<_>>() {
-            let (key, existed) = (Key::Entity(id.clone()), self.view.at_any(self.view.commit_start(seq)?.previous())?);
-            for edge in self.edges(&id)?.iter().map(|edge| Key::from(edge.triple())) {
-                let edge = self.origin(&edge)?.map_or(edge, |(known, _)| known);
-                if let Some((known, rename)) = self.origin(&key)? {
-                    self.conflict(&known, rename, None, &edge, &format!("it has been linked since: {edge}"))?;
-                } else if self.stays(&key)? && existed.version_of(&edge)?.is_none() {
-                    self.conflict(&key, seq, None, &edge, &format!("it has been linked since: {edge}"))?;
-                    self.wanted.remove(&key);
-                }
-            }
-        }
-        let edges = self.wanted.iter().filter_map(|(key, (thing, seq))| match key {
-            Key::Relation(edge) if thing.is_some() => Some((key.clone(), [edge.from.clone(), edge.to.clone()], *seq)),
-            _ => None,
-        });
-        for (key, ends, seq) in edges.collect::<Vec<(Key, [EntityId; 2], Seq)>>() {
-            let existed = self.view.at_any(self.view.commit_start(seq)?.previous())?;
-            let then = match self.view.version(seq)?.thing {
-                Thing::Relation(edge) => [edge.from, edge.to],
-                _ => ends.clone(),
-            };
-            for (end, then) in ends.map(Key::Entity).into_iter().zip(then.map(Key::Entity)) {
-                if !self.stays(&key)?
-                    && self.origin(&key)?.is_none()
-                    && self.current(&end)?.is_none()
-                    && existed.version_of(&then)?.is_some()
-                {
-                    self.conflict(&key, seq, None, &end, &format!("its end {end} is gone"))?;
-                    self.wanted.insert(key.clone(), (None, seq));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// A note that someone has linked on purpose stays too.
-    pub(super) fn keep_linked_notes(&mut self) -> Result<()> {
-        let removed = self.wanted.iter().filter_map(|(key, (thing, seq))| match key {
-            Key::Note(id) if thing.is_none() => Some((*id, *seq)),
-            _ => None,
-        });
-        for (id, seq) in removed.collect::<Vec<_>>() {
-            for link in notes::links(self.view, id)?.into_iter().filter(|link| !link.thing.automatic) {
-                let (key, other) = (Key::Note(id), Key::NoteLink(link.thing.ends));
-                if link.seq > seq && self.current(&other)?.is_some() {
-                    self.conflict(&key, seq, None, &other, &format!("it has been linked since: {other}"))?;
-                    self.wanted.remove(&key);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// What each key is to have, and from where.
-    pub(super) fn finish(self) -> Result<Wanted> {
-        let mut wanted = Wanted::new();
-        for (key, (thing, _)) in &self.wanted {
-            let thing = thing.clone().map(|thing| self.source(key).map(|source| (thing, source))).transpose()?;
-            wanted.insert(key.clone(), thing);
-        }
-        Ok(wanted)
-    }
-
-    fn source(&self, key: &Key) -> Result<Source> {
-        let (Some(thing), Key::Entity(_) | Key::Relation(_)) = (self.holder(key)?, key) else {
-            return Ok(Source::Here);
-        };
-        let last = self.view.version(thing.0)?;
-        let from = last.thing.key();
-        if !last.is_live() {
-            return Ok(Source::Gone(self.keys.contains(&(thing, key.clone())).then_some(thing.0)));
-        }
-        // A relation goes on as the same one as long as its ends do.
-        if let (Key::Relation(now), Key::Relation(was)) = (key, &from) {
-            for [now, was] in
-                [[&now.from, &was.from], [&now.to, &was.to]].map(|ends| ends.map(|it| Key::from(it.clone())))
-            {
-                let (end, was_end) = (self.holder(&now)?, self.view.version_of(&was)?.map(ThingId));
-                if (end != was_end && end.is_some() && was_end.is_some()) || (now != was && end.and(was_end).is_none())
-                {
-                    return Ok(Source::Gone(None));
-                }
-            }
-        }
-        Ok(if from == *key { Source::Here } else { Source::Moved(from) })
     }
 }

@@ -1,0 +1,83 @@
+//! What stays in a revert because others have linked to it, and what stays away because an end of it is gone.
+
+use super::Undoing;
+use crate::graph::EntityId;
+use crate::{Key, Result, Seq, Thing, notes};
+
+impl Undoing<'_, '_> {
+    /// A relation that has been made since `seq`, if that created an entity with the id of another, which would inherit it.
+    pub(super) fn link_to_successor(&self, key: &Key, seq: Seq) -> Result<Option<Key>> {
+        let (Key::Entity(id), Some(earlier)) = (key, self.view.change_before(key, seq)?) else { return Ok(None) };
+        if self.things.get(&earlier) == self.things.get(&seq) {
+            return Ok(None);
+        }
+        for edge in self.edges(id)?.iter().map(|edge| Key::from(edge.triple())) {
+            let known = self.origin(&edge)?.map_or(edge.clone(), |(known, _)| known);
+            if self.view.version_of(&known)? > Some(seq) && self.version_before(&edge, seq)?.is_none() {
+                return Ok(Some(known));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A revert leaves no edge dangling that was not: an entity that others have linked to stays, and an edge whose end is
+    /// gone does not come back.
+    pub(in crate::history) fn keep_edges_whole(&mut self) -> Result<()> {
+        let entities = self.wanted.iter().filter_map(|(key, (thing, seq))| match key {
+            Key::Entity(id) if thing.is_none() => Some((id.clone(), *seq)),
+            _ => None,
+        });
+        for (id, seq) in entities.collect::<Vec<_>>() {
+            let (key, existed) = (Key::Entity(id.clone()), self.view.at_any(self.view.commit_start(seq)?.previous())?);
+            for edge in self.edges(&id)?.iter().map(|edge| Key::from(edge.triple())) {
+                let edge = self.origin(&edge)?.map_or(edge, |(known, _)| known);
+                if let Some((known, rename)) = self.origin(&key)? {
+                    self.conflict(&known, rename, None, &edge, &format!("it has been linked since: {edge}"))?;
+                } else if self.stays(&key)? && existed.version_of(&edge)?.is_none() {
+                    self.conflict(&key, seq, None, &edge, &format!("it has been linked since: {edge}"))?;
+                    self.wanted.remove(&key);
+                }
+            }
+        }
+        let edges = self.wanted.iter().filter_map(|(key, (thing, seq))| match key {
+            Key::Relation(edge) if thing.is_some() => Some((key.clone(), [edge.from.clone(), edge.to.clone()], *seq)),
+            _ => None,
+        });
+        for (key, ends, seq) in edges.collect::<Vec<(Key, [EntityId; 2], Seq)>>() {
+            let existed = self.view.at_any(self.view.commit_start(seq)?.previous())?;
+            let then = match self.view.version(seq)?.thing {
+                Thing::Relation(edge) => [edge.from, edge.to],
+                _ => ends.clone(),
+            };
+            for (end, then) in ends.map(Key::Entity).into_iter().zip(then.map(Key::Entity)) {
+                if !self.stays(&key)?
+                    && self.origin(&key)?.is_none()
+                    && self.current(&end)?.is_none()
+                    && existed.version_of(&then)?.is_some()
+                {
+                    self.conflict(&key, seq, None, &end, &format!("its end {end} is gone"))?;
+                    self.wanted.insert(key.clone(), (None, seq));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A note that someone has linked on purpose stays too.
+    pub(in crate::history) fn keep_linked_notes(&mut self) -> Result<()> {
+        let removed = self.wanted.iter().filter_map(|(key, (thing, seq))| match key {
+            Key::Note(id) if thing.is_none() => Some((*id, *seq)),
+            _ => None,
+        });
+        for (id, seq) in removed.collect::<Vec<_>>() {
+            for link in notes::links(self.view, id)?.into_iter().filter(|link| !link.thing.automatic) {
+                let (key, other) = (Key::Note(id), Key::NoteLink(link.thing.ends));
+                if link.seq > seq && self.current(&other)?.is_some() {
+                    self.conflict(&key, seq, None, &other, &format!("it has been linked since: {other}"))?;
+                    self.wanted.remove(&key);
+                }
+            }
+        }
+        Ok(())
+    }
+}
