@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, assert_says, column, copy_folder};
 
-const HEAD: &str = "142:d4a479a10eaebd072ed41dcd6ff60ff1a703f755f9ab3e4c21200b38558c616b";
+const HEAD: &str = "150:db667865c58c365617c25a0bace99fbfbd422e62c79aefccab12a3f2773c32ca";
 const DIGEST: &str = "5e2f700275603ab45698ac3753262d4c69236de21c8df7990efc4c5bfa32dfa7";
 
 /// A copy of the store, and its events as they are exported.
@@ -35,7 +35,7 @@ fn no_field_of_format_1_is_lost_in_reading_it() {
         assert_eq!(read, event["payload"], "seq {seq}");
         checked += 1;
     }
-    assert_eq!(checked, 106);
+    assert_eq!(checked, 112);
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn a_store_of_format_1_reads_whole_and_takes_a_write() {
             sandbox.ok(&["show", "HV-001"]),
             &["By the gate", "frames  11", "The code is [erased].", "--stands-in--> garden"][..],
         ),
-        (sandbox.ok(&["history", "garden"]), &["renamed", "home"]),
+        (sandbox.ok(&["history", "garden"]), &["renamed", "home", "revert:run:slip"]),
         (sandbox.ok(&["show", "note:1"]), &["Renew the lease every 10 s", "note:1--RESOLVED_BY--note:2"]),
         (sandbox.ok(&["show", "metamodel"]), &["id_prefix: HV-"]),
         (call("relink_search", json!({"text": "celadon"})), &["The celadon, café brown", "noor"]),
