@@ -83,6 +83,14 @@ pub enum Key {
 }
 
 impl Key {
+    /// Itself, and for a relation the entities at its ends.
+    pub fn with_ends(&self) -> Vec<Self> {
+        match self {
+            Self::Relation(edge) => vec![self.clone(), edge.from.clone().into(), edge.to.clone().into()],
+            _ => vec![self.clone()],
+        }
+    }
+
     /// Its kind.
     pub fn subject(&self) -> Subject {
         match self {

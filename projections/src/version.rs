@@ -48,7 +48,7 @@ pub struct Version<T> {
     /// What caused it, if it was not asked for directly.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub triggered_by: Option<String>,
-    /// The deletion that it undoes, if a revert brings an entity or a relation back.
+    /// Where a revert brings back an entity or a relation: that thing's last version before this commit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resumes: Option<Seq>,
     /// Whether this is the stand-in for a version that was removed.

@@ -121,6 +121,8 @@ fn an_erasure_keeps_out_its_own_message_and_no_other_in_silence() {
     sandbox.write("secret", "hunter2-hunter2");
     sandbox.ok(&["erase", "--match-file", "secret", "--yes"]);
     assert_eq!([&import(1, "the key is hunter2-hunter2")["added"], &import(2, "two")["added"]], [0, 1]);
+    sandbox.write("1.tsv", sandbox.read("1.tsv").replace("01-01", "01-01T10:00:00Z"));
+    assert_eq!(sandbox.json(&["import", "1.tsv"])["added"], 0);
     sandbox.ok(&["erase", "message:m1", "--yes"]);
     assert_eq!(import(2, "two")["unchanged"], 1);
     assert_says(&import(1, "the key is hunter2-hunter2").to_string(), &["1 record with the id of an erased message"]);
@@ -136,4 +138,18 @@ fn a_quotation_mark_that_is_not_closed_swallows_no_row() {
     let mut texts = column(&messages(&sandbox, json!({"from": "2024-01-01"})), "content");
     texts.sort();
     assert_eq!(texts, ["\"Hi she said", "it is \"fine\" now"]);
+}
+
+#[test]
+fn a_text_that_was_erased_stays_out_when_its_row_has_moved() {
+    let sandbox = Sandbox::new();
+    let import = |rows: &str| {
+        sandbox.write("chat.csv", format!("from,time,text\n{rows}noor,2024-01-02,key hunter2-hunter2\n"));
+        sandbox.json(&["import", "chat.csv"])["added"].take()
+    };
+    import("");
+    sandbox.write("secret", "hunter2-hunter2");
+    sandbox.ok(&["erase", "--match-file", "secret", "--yes"]);
+    assert_eq!(import("li,2024-01-01,before\n"), 1);
+    assert!(!sandbox.ok(&["export", "--events"]).contains("hunter2"));
 }

@@ -285,6 +285,10 @@ fn a_revert_gives_an_id_back_to_the_thing_that_had_it() {
     assert_eq!(column(&sandbox.json(&["impact", "draft"])["runs"], "run"), ["reader"]);
     assert_eq!(column(&sandbox.json(&["impact", "plan"])["runs"], "run"), ["late"]);
 
+    first.text("show_entity", json!({"id": "plan", "as_of": "reader:1"}));
+    assert_eq!(column(&sandbox.json(&["impact", "draft"])["runs"], "run"), ["reader", "first"]);
+    assert_eq!(column(&sandbox.json(&["impact", "plan"])["runs"], "run"), ["late"]);
+
     rename(&mut late, "draft", "final");
     assert_says(&sandbox.fails(&["history", "final", "--at", &seq]), &["it was called", "draft"]);
     sandbox.ok(&["erase", "final", "--yes"]);

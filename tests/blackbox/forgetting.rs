@@ -375,3 +375,21 @@ fn an_erasure_spares_the_steps_of_another_thing_with_the_same_body() {
     let steps = sandbox.json(&["replay", "work"])["steps"].take();
     assert_eq!([&steps[0]["arguments"]["content"], &steps[1]["arguments"]["content"]], [&json!(null), &json!(body)]);
 }
+
+#[test]
+fn an_erasure_spares_a_renamed_thing_that_a_newer_one_resembles() {
+    for expires in [false, true] {
+        let sandbox = Sandbox::new();
+        let mut client = sandbox.serve(&[]);
+        client.create("x", "");
+        for new_id in ["b", "c"] {
+            client.create("a", "");
+            client.text("create_relation", json!({"from": "x", "type": "uses", "to": "a"}));
+            (new_id == "b").then(|| client.text("rename_entity", json!({"id": "a", "new_id": new_id})));
+        }
+        client.text("update_entity", json!({"id": "a", "content": "later"}));
+        expires.then(|| sandbox.ok(&["compact", "--before", &sandbox.seq().to_string(), "--yes"]));
+        ["x--uses--a", "a"].iter().for_each(|id| drop(sandbox.ok(&["erase", id, "--yes"])));
+        ["x--uses--b", "b"].iter().for_each(|id| drop(sandbox.ok(&["show", id])));
+    }
+}

@@ -191,6 +191,22 @@ fn a_checkout_there_and_back_restores_the_state_and_git_sees_no_store() {
 }
 
 #[test]
+fn an_erasure_follows_a_thing_through_checkouts_from_before_its_rename() {
+    let sandbox = served();
+    sandbox.ok(&["call", "create_entity", r#"{"type": "yard", "id": "a", "content": "PRIVATE"}"#]);
+    let before = sandbox.read("entities/yards/a.md");
+    sandbox.ok(&["call", "rename_entity", r#"{"id": "a", "new_id": "b"}"#]);
+    let after = sandbox.read("entities/yards/b.md");
+    for (gone, id, text) in [("b", "a", before), ("a", "b", after)] {
+        fs::remove_file(sandbox.work.join(format!("entities/yards/{gone}.md"))).unwrap();
+        sandbox.write(&format!("entities/yards/{id}.md"), text);
+        sandbox.ok(&["call", "refresh"]);
+    }
+    sandbox.ok(&["erase", "b", "--yes"]);
+    assert!(!sandbox.ok(&["export", "--events"]).contains("PRIVATE"));
+}
+
+#[test]
 fn things_whose_files_went_at_once_stay_however_many_others_are_written() {
     let sandbox = served();
     fs::remove_dir_all(sandbox.work.join("entities")).unwrap();

@@ -10,7 +10,7 @@ use crate::runs::Step;
 use crate::store::Stay;
 use crate::text::{did_you_mean, quote};
 use crate::version::up_to;
-use crate::{Author, Channel, Error, Key, Result, RunId, Seq, Subject, View};
+use crate::{Author, Channel, Error, Key, Result, RunId, Seq, Subject, View, When};
 
 /// Which records are wanted. All the conditions that are set must hold.
 #[derive(Debug, Clone, Default)]
@@ -97,9 +97,9 @@ pub(crate) fn first_reads(view: &View<'_>, stay: &Stay, from: Seq) -> Result<Ind
     for &seq in up_to(state.by_key.get(key).map_or(&[][..], |seqs| seqs), view.position()) {
         // A script that failed counts as a refused write, and may have been shown things all the same.
         if seq > from
-            && stay.spans(seq)
             && (reads.binary_search(&seq).is_ok()
                 || (view.header(seq)?.kind == Kind::Step as u16 && view.load::<Step>(seq)?.served.contains(key)))
+            && ((stay.previous == Seq(0) && stay.next.is_none()) || stay.spans(position_read(view, seq)?))
         {
             state
                 .by_context
@@ -108,6 +108,15 @@ pub(crate) fn first_reads(view: &View<'_>, stay: &Stay, from: Seq) -> Result<Ind
         }
     }
     Ok(firsts)
+}
+
+/// The position that the step at `seq` read.
+fn position_read(view: &View<'_>, seq: Seq) -> Result<Seq> {
+    let step = view.load::<Step>(seq)?;
+    let when =
+        Some(&step.arguments["as_of"]).filter(|it| !it.is_null()).map(|it| crate::graph::as_text(it).parse::<When>());
+    let past = when.and_then(|when| when.ok()?.position(&view.at_any(step.at).ok()?, step.clock).ok());
+    Ok(past.unwrap_or(step.at))
 }
 
 /// The context events of an agent, each with its run.

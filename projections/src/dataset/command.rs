@@ -24,13 +24,17 @@ pub fn additions(view: &View<'_>, messages: &[(Message, bool)]) -> Result<Vec<Ad
     let mut stored = HashMap::<u64, usize>::new();
     if messages.iter().any(|(_, derived)| *derived) {
         for (_, seq) in view.live(Subject::Message)? {
-            *stored.entry(view.found::<Message>(seq)?.thing.substance()).or_default() += 1;
+            let message = view.found::<Message>(seq)?.thing;
+            *stored.entry(if view.is_replaced(seq)? { message.outline() } else { message.substance() }).or_default() +=
+                1;
         }
     }
     let addition = |(message, derived): &(Message, bool)| {
-        if let Some(left) = stored.get_mut(&message.substance()).filter(|left| *derived && **left > 0) {
-            *left -= 1;
-            return Ok(Addition::Known);
+        for mark in [Message::substance, Message::outline].into_iter().filter(|_| *derived) {
+            if let Some(left) = stored.get_mut(&mark(message)).filter(|left| **left > 0) {
+                *left -= 1;
+                return Ok(Addition::Known);
+            }
         }
         let (Message { id, label, .. }, mut number) = (message, 0);
         // What becomes of it, unless it is found under a later name.
@@ -51,6 +55,7 @@ pub fn additions(view: &View<'_>, messages: &[(Message, bool)]) -> Result<Vec<Ad
                 _ if !version.is_live() => otherwise = otherwise.or(Some(addition)),
                 // A text has been erased from it, and may have been in any field but its time.
                 old if view.is_replaced(seq)? && old.time == message.time => return Ok(Addition::Known),
+                old if view.is_replaced(seq)? && old.source == message.source => otherwise = Some(Addition::Erased),
                 old if old.substance() == message.substance() && !derived => return Ok(Addition::Known),
                 old if is_edit(old, message) && !derived => return Ok(addition),
                 _ => {}

@@ -60,6 +60,11 @@ impl Message {
         format!("rel_{}", short_hash(&format!("{}\0{}", self.members().join("\u{1}"), hint.trim())))
     }
 
+    /// Who sent it and when, by which it is known once a text has been erased from it.
+    pub(super) fn outline(&self) -> u64 {
+        crate::text::digest([format!("{:?}{:?}", self.time, self.sender).as_str()])
+    }
+
     /// What it says, wherever it stood in its file.
     pub(super) fn substance(&self) -> u64 {
         crate::text::digest([

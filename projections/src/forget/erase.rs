@@ -10,7 +10,7 @@ use relive_log::Replacement;
 use super::rule::{Rule, stand_in};
 use crate::event::{self, Kind, Stored};
 use crate::runs::{Effect, Part, Step};
-use crate::store::Stay;
+use crate::store::{Lives, Stay};
 use crate::{Author, Change, Error, Key, Result, Seq, Subject, Thing, Version, View};
 
 const ALWAYS: Seq = Seq(u64::MAX);
@@ -78,7 +78,7 @@ impl Erase {
             let hint = "to take a text out of it, use `relive erase --match-file`";
             return Err(Error::invalid("the metamodel cannot be erased whole, since the graph is read by it", hint));
         }
-        let (mut erase, stays) = (Self::default(), view.meant_by(key)?);
+        let (mut erase, stays) = (Self::default(), Lives::new(view).meant_by(key)?);
         for stay in &stays {
             erase.keys.entry(stay.key.clone()).or_default().insert(Span::of(view, stay)?);
         }

@@ -7,7 +7,7 @@ use std::collections::{HashMap, VecDeque};
 use serde::Serialize;
 
 use super::Provenance;
-use crate::store::{Life, Stay};
+use crate::store::Lives;
 use crate::{Key, Result, RunId, Seq, Subject, Thing, View, audit, runs};
 
 /// A run that was shown something, and the evidence for that.
@@ -54,8 +54,8 @@ pub fn impact(view: &View<'_>, key: &Key, since: Seq, depth: usize, limit: usize
     let mut impact = Impact { id: key.to_string(), runs: Vec::new(), goes_deeper: false, has_more: false, horizon };
     // From where on each run is known to be exposed, and each thing has been followed.
     let (mut exposed, mut followed) = (HashMap::<RunId, Seq>::new(), HashMap::<(Key, Seq), Seq>::new());
-    let (mut queue, mut lives) = (VecDeque::new(), HashMap::new());
-    queue.extend(view.meant_by(key)?.into_iter().map(|stay| (stay, since, None::<usize>)));
+    let (mut queue, mut lives) = (VecDeque::new(), Lives::new(view));
+    queue.extend(lives.meant_by(key)?.into_iter().map(|stay| (stay, since, None::<usize>)));
     while let Some((stay, from, parent)) = queue.pop_front() {
         if followed.get(&(stay.key.clone(), stay.previous)).is_some_and(|known| *known <= from) {
             continue;
@@ -76,7 +76,7 @@ pub fn impact(view: &View<'_>, key: &Key, since: Seq, depth: usize, limit: usize
                 (!key.subject().is_bookkeeping()).then(|| *wrote.entry(key).or_insert(write));
             }
             for (key, &write) in &wrote {
-                let stays = stays_from(view, &mut lives, key, write)?;
+                let stays = lives.since(key, write)?;
                 queue.extend(stays.into_iter().map(|stay| (stay, write, Some(impact.runs.len()))));
             }
             let (by, tool, wrote) =
@@ -84,20 +84,11 @@ pub fn impact(view: &View<'_>, key: &Key, since: Seq, depth: usize, limit: usize
             impact.runs.push(Exposure { by, tool, served: stay.key.to_string(), depth: level, parent, wrote });
         }
         if let Some((conversation, from)) = conversation_of(view, &stay.key, from)? {
-            view.meant_by(&conversation)?.into_iter().for_each(|stay| queue.push_front((stay, from, parent)));
+            lives.meant_by(&conversation)?.into_iter().for_each(|stay| queue.push_front((stay, from, parent)));
         }
         followed.insert((stay.key, stay.previous), from);
     }
     Ok(impact)
-}
-
-/// Where the thing that was written at `write` has been since.
-fn stays_from(view: &View<'_>, lives: &mut HashMap<Key, Vec<Life>>, key: &Key, write: Seq) -> Result<Vec<Stay>> {
-    if !lives.contains_key(key) {
-        lives.insert(key.clone(), view.lives(key)?);
-    }
-    let from = |life: &Life| Some(life[life.iter().position(|it| it.key == *key && it.spans(write))?..].to_vec());
-    Ok(lives[key].iter().find_map(from).unwrap_or_default())
 }
 
 /// A message is served with its conversation, from its first version at or after `from`.

@@ -14,15 +14,20 @@ pub(super) enum Source {
     Here,
     /// It has this other key.
     Moved(Key),
-    /// It is gone, by this deletion if that is known.
-    Gone(Option<Seq>),
+    /// It is gone, or has to go first, and this is its last version.
+    Gone(Seq),
 }
 
 /// What each key is to have.
 pub(super) type Wanted = BTreeMap<Key, Option<(Thing, Source)>>;
 
-pub(super) fn plan(view: &View<'_>, mut wanted: Wanted, cause: &str) -> Result<Plan> {
-    let moves = order_moves(view, &mut wanted)?;
+pub(super) fn plan(view: &View<'_>, wanted: Wanted, cause: &str) -> Result<Plan> {
+    let origins: BTreeMap<_, _> = (wanted.iter())
+        .filter_map(
+            |(to, it)| if let Some((_, Source::Moved(from))) = it { Some((from.clone(), to.clone())) } else { None },
+        )
+        .collect();
+    let moves = order_moves(view, &wanted, origins.clone())?;
     let leaving: HashSet<_> = moves.iter().map(|(from, _)| from).collect();
     let (mut deletions, mut rest, mut reverted) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
     let mut arrived = HashMap::new();
@@ -45,14 +50,16 @@ pub(super) fn plan(view: &View<'_>, mut wanted: Wanted, cause: &str) -> Result<P
             Some((thing, Source::Moved(from))) => {
                 let undone = |action, changes| Undone { action, difference: Difference::new(&key, changes) };
                 let before = view.get(&from)?.map(|it| fields::of(&it.thing)).unwrap_or_default();
+                let there = there.filter(|_| !origins.contains_key(&key));
                 reverted[1].extend(there.map(|it| undone("removed", edits(&shown(&it), &Default::default()))));
                 reverted[0].push(undone("restored", edits(&before, &fields::of(&thing))));
-                rest.extend(arrived.get(&key).and_then(|moved| update(moved, thing)));
+                rest.extend(match arrived.get(&key) {
+                    Some(moved) => update(moved, thing),
+                    None => Some(resumed(thing, view.version_of(&from)?)),
+                });
                 continue;
             }
-            Some((thing, Source::Gone(resumes))) => {
-                (there, Some(thing.clone()), Some(Version { resumes, ..Version::new(Change::Created, thing) }))
-            }
+            Some((thing, Source::Gone(last))) => (there, Some(thing.clone()), Some(resumed(thing, Some(last)))),
             Some((thing, Source::Here)) => match view.put(thing.clone())? {
                 Some(version) => (there, Some(thing), Some(version)),
                 None => continue,
@@ -76,13 +83,7 @@ pub(super) fn plan(view: &View<'_>, mut wanted: Wanted, cause: &str) -> Result<P
 
 /// Each move after the one that frees its key, entities first. Where things swap keys, an entity steps aside to a spare id, and
 /// a relation is deleted and created.
-fn order_moves(view: &View<'_>, wanted: &mut Wanted) -> Result<Vec<(Key, Key)>> {
-    let mut left: BTreeMap<Key, Key> = BTreeMap::new();
-    for (to, thing) in &*wanted {
-        if let Some((_, Source::Moved(from))) = thing {
-            left.insert(from.clone(), to.clone());
-        }
-    }
+fn order_moves(view: &View<'_>, wanted: &Wanted, mut left: BTreeMap<Key, Key>) -> Result<Vec<(Key, Key)>> {
     let mut moves = Vec::new();
     while let Some(first) = left.pop_first() {
         let mut chain = vec![first];
@@ -93,8 +94,8 @@ fn order_moves(view: &View<'_>, wanted: &mut Wanted) -> Result<Vec<(Key, Key)>> 
             if let Key::Entity(_) = chain[0].0 {
                 let spare = spare_id(view, wanted)?;
                 moves.push((std::mem::replace(&mut chain[0].0, spare.clone()), spare));
-            } else if let Some(Some((_, source))) = wanted.get_mut(&chain.remove(0).1) {
-                *source = Source::Gone(None);
+            } else {
+                chain.remove(0);
             }
         }
         moves.extend(chain.into_iter().rev());
@@ -139,6 +140,10 @@ fn renaming(before: &Thing, to: &Key, cause: &str) -> [Version<Thing>; 2] {
     };
     [Version::new(end, before.identity()), Version::new(start, with_key(before.clone(), to))]
         .map(|version| version.triggered_by(&cause))
+}
+
+fn resumed(thing: Thing, resumes: Option<Seq>) -> Version<Thing> {
+    Version { resumes, ..Version::new(Change::Created, thing) }
 }
 
 fn update(before: &Thing, after: Thing) -> Option<Version<Thing>> {

@@ -103,8 +103,9 @@ pub struct Plan {
 /// Plans the revert of the selected writes, on the state at `view`.
 pub fn plan(view: &View<'_>, selection: &Selection) -> Result<Plan> {
     let (mut selected, mut kept) = (BTreeSet::from_iter(selection.versions(view)?), Vec::new());
+    let lives = Undoing::lives(view, &selected)?;
     loop {
-        let mut undoing = Undoing::new(view, &selected)?;
+        let mut undoing = Undoing::new(view, &selected, &lives);
         selected.iter().rev().try_for_each(|seq| undoing.undo(*seq))?;
         undoing.keep_edges_whole()?;
         undoing.keep_linked_notes()?;

@@ -7,6 +7,7 @@ use proptest::prelude::*;
 use super::{Selection, plan};
 use crate::forget::{Forgetting, Target};
 use crate::graph::{self, EntityPatch, NewEntity, Relation, Triple};
+use crate::store::Lives;
 use crate::tests::seeded;
 use crate::{Author, Error, Event, Key, Seq, Store, Subject, Thing, View};
 
@@ -15,6 +16,7 @@ enum Action {
     Put(u8),
     Delete(u8),
     Link(u8, u8),
+    Unlink(u8, u8),
     Rename(u8, u8),
     Swap(u8, u8),
     /// Of the run with this number, or of a revert.
@@ -27,6 +29,7 @@ fn history() -> impl Strategy<Value = Vec<Vec<Action>>> {
         4 => (0..4_u8).prop_map(Action::Put),
         2 => (0..4_u8).prop_map(Action::Delete),
         3 => (0..4_u8, 0..4_u8).prop_map(|(from, to)| Action::Link(from, to)),
+        2 => (0..4_u8, 0..4_u8).prop_map(|(from, to)| Action::Unlink(from, to)),
         4 => (0..4_u8, 0..4_u8).prop_map(|(id, new)| Action::Rename(id, new)),
         1 => (0..4_u8, 0..4_u8).prop_map(|(id, other)| Action::Swap(id, other)),
     ];
@@ -63,6 +66,7 @@ fn decide(view: &View<'_>, run: usize, action: &Action) -> Result<Vec<Event>, Er
             let edge = Relation { content: fresh, ..Triple::new(&id(from), "uses", &id(to)).into() };
             vec![graph::link(view, &edge)?.into()]
         }
+        Action::Unlink(from, to) => vec![graph::unlink(view, &Triple::new(&id(from), "uses", &id(to)))?.into()],
         Action::Rename(number, new) => graph::rename(view, &id(number), &id(new))?.2,
         Action::Revert(back) => plan(view, &Selection::Run(format!("run-{}", run.wrapping_sub(back))))?.events,
         Action::Swap(..) => Vec::new(),
@@ -75,7 +79,7 @@ fn live(view: &View<'_>, subject: Subject) -> Vec<Thing> {
     keys.into_iter().map(|(_, seq)| view.version(seq).unwrap().thing).collect()
 }
 
-/// The versions that hold the entity with this mark.
+/// The versions that hold the thing with this mark.
 fn versions_of(view: &View<'_>, wanted: &str) -> Vec<Seq> {
     let seqs = view.changed_since(Seq(0)).unwrap().into_iter().map(|(_, seq)| seq);
     seqs.filter(|seq| mark(&view.version(*seq).unwrap().thing) == wanted).collect()
@@ -96,6 +100,8 @@ fn a_relation_comes_back_to_the_things_that_it_joined_or_not_at_all() {
     let linked = || vec![Put(3), Put(0), Link(0, 3)];
     for history in [
         vec![linked(), vec![Delete(3)], vec![Rename(0, 1), Put(0)], vec![Revert(2)]],
+        vec![linked(), vec![Unlink(0, 3)], vec![Rename(0, 1)], vec![Revert(2)]],
+        vec![linked(), vec![Put(1), Link(1, 3)], vec![Swap(0, 1)], vec![Revert(1)]],
         vec![linked(), vec![Delete(3)], vec![Rename(0, 1), Delete(1)], vec![Revert(2)]],
         vec![vec![Put(2), Rename(2, 3), Delete(3), Put(3)], vec![Link(3, 3)], vec![Revert(2)]],
     ] {
@@ -130,9 +136,13 @@ fn check(history: &[Vec<Action>], erased: u8) -> Result<(), TestCaseError> {
 
     let (view, key) = (store.view().unwrap(), Key::Entity(id(erased).as_str().into()));
     let (mut entities, mut edges) = (live(&view, Subject::Entity), live(&view, Subject::Relation));
-    for entity in &entities {
-        let lineage: Vec<_> = view.lineage(&entity.key()).unwrap().into_iter().map(|(_, seq)| seq).collect();
-        prop_assert!(versions_of(&view, mark(entity)).iter().all(|seq| lineage.contains(seq)), "{entity:?}");
+    for thing in entities.iter().chain(&edges) {
+        let lineage: Vec<_> = view.lineage(&thing.key()).unwrap().into_iter().map(|(_, seq)| seq).collect();
+        let mut lives = Lives::new(&view);
+        let versions = versions_of(&view, mark(thing));
+        let since = lives.since(&view.version(versions[0]).unwrap().thing.key(), versions[0]).unwrap();
+        prop_assert!(versions.iter().all(|seq| lineage.contains(seq)), "{thing:?}");
+        prop_assert_eq!(&since.last().unwrap().key, &thing.key());
     }
     let mut gone: Vec<_> = entities.extract_if(.., |entity| entity.key() == key).collect();
     if gone.is_empty() {

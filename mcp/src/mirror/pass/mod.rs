@@ -88,7 +88,12 @@ impl<'a> Pass<'a> {
         match scope {
             Scope::All(scan) => self.look_at_all(&view, &model, scan, keys, &mut found)?,
             Scope::Keys(given) => {
-                keys.extend(given.iter().flat_map(with_ends));
+                keys.extend(
+                    given
+                        .iter()
+                        .filter(|key| matches!(key, Key::Entity(_) | Key::Relation(_)))
+                        .flat_map(Key::with_ends),
+                );
                 for key in keys {
                     let file = self.look_for(&key, &model);
                     // Whether a file was deleted, or half of them were, shows only in the whole.
@@ -154,15 +159,6 @@ impl<'a> Pass<'a> {
         self.report = report;
         found.extend(refused.into_iter().map(|key| (key, Found::Unusable)));
         Ok((position, committed))
-    }
-}
-
-/// A write to a relation also depends on the entities at its ends.
-fn with_ends(key: &Key) -> Vec<Key> {
-    match key {
-        Key::Relation(edge) => vec![key.clone(), edge.from.clone().into(), edge.to.clone().into()],
-        Key::Entity(_) => vec![key.clone()],
-        _ => Vec::new(),
     }
 }
 

@@ -8,7 +8,7 @@ impl Undoing<'_, '_> {
     /// A relation that has been made since `seq`, if that created an entity with the id of another, which would inherit it.
     pub(super) fn link_to_successor(&self, key: &Key, seq: Seq) -> Result<Option<Key>> {
         let (Key::Entity(id), Some(earlier)) = (key, self.view.change_before(key, seq)?) else { return Ok(None) };
-        if self.things.get(&earlier) == self.things.get(&seq) {
+        if self.thing(earlier) == self.thing(seq) {
             return Ok(None);
         }
         for edge in self.edges(id)?.iter().map(|edge| Key::from(edge.triple())) {

@@ -6,7 +6,7 @@
 mod links;
 mod places;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 
@@ -14,6 +14,7 @@ use super::diff::{after, edits};
 use super::restore::with_key;
 use super::{Conflict, Provenance};
 use crate::graph::{self, Entity, EntityId, Relation};
+use crate::store::Lives;
 use crate::{Change, Error, Key, Result, Seq, Subject, Thing, View, fields};
 
 /// A field that every write sets, and so is never the reason for a conflict.
@@ -30,12 +31,10 @@ pub(super) struct Undoing<'a, 's> {
     wanted: BTreeMap<Key, (Option<Thing>, Seq)>,
     /// For each entity, the relations of it that have been wanted.
     linked: HashMap<EntityId, Vec<Key>>,
-    /// The thing of each version of the things that the selected writes are about.
-    things: HashMap<Seq, ThingId>,
-    /// The key that each thing has so far.
+    /// The things that the selected writes are about.
+    lives: &'a Lives<'s>,
+    /// The key that each thing has been given so far.
     places: HashMap<ThingId, Key>,
-    /// Every key that each has had.
-    keys: HashSet<(ThingId, Key)>,
     /// The thing that each key has been given to.
     holders: HashMap<Key, ThingId>,
     /// For each key that a thing gets back, the one that it has in the view, and the rename that has been undone.
@@ -49,32 +48,18 @@ pub(super) struct Undoing<'a, 's> {
 }
 
 impl<'a, 's> Undoing<'a, 's> {
-    pub(super) fn new(view: &'a View<'s>, selected: &'a BTreeSet<Seq>) -> Result<Self> {
-        let (wanted, linked, things, places, keys, holders, moved, last_others, conflicts, stuck) = Default::default();
-        let mut undoing = Self {
-            view,
-            selected,
-            wanted,
-            linked,
-            things,
-            places,
-            keys,
-            holders,
-            moved,
-            last_others,
-            conflicts,
-            stuck,
-        };
+    /// Reads the things that the `selected` writes are about, and the ends of those that are relations.
+    pub(super) fn lives(view: &View<'s>, selected: &BTreeSet<Seq>) -> Result<Lives<'s>> {
+        let mut lives = Lives::new(view);
         for &seq in selected {
-            let key = view.version(seq)?.thing.key();
-            undoing.meet(&key, seq)?;
-            if let Key::Relation(edge) = &key {
-                for end in [&edge.from, &edge.to].map(|end| Key::from(end.clone())) {
-                    undoing.version_before(&end, seq)?.map_or(Ok(()), |seq| undoing.meet(&end, seq))?;
-                }
-            }
+            view.version(seq)?.thing.key().with_ends().iter().try_for_each(|key| lives.read(key))?;
         }
-        Ok(undoing)
+        Ok(lives)
+    }
+
+    pub(super) fn new(view: &'a View<'s>, selected: &'a BTreeSet<Seq>, lives: &'a Lives<'s>) -> Self {
+        let (wanted, linked, places, holders, moved, last_others, conflicts, stuck) = Default::default();
+        Self { view, selected, wanted, linked, lives, places, holders, moved, last_others, conflicts, stuck }
     }
 
     fn want(&mut self, key: Key, thing: Option<Thing>, seq: Seq) {
@@ -182,7 +167,7 @@ impl<'a, 's> Undoing<'a, 's> {
             return self.conflict(&key, seq, None, &edge, &format!("it has been linked since: {edge}"));
         }
         // Another thing that is just like it may have taken its key.
-        if let Some(thing) = self.holder(&key)?.or(self.things.get(&seq).copied()).filter(|_| now.is_some()) {
+        if let Some(thing) = self.holder(&key)?.or(self.thing(seq)).filter(|_| now.is_some()) {
             self.place(thing, &key);
         }
         self.want(key, now, seq);

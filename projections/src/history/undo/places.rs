@@ -3,24 +3,12 @@
 use super::{ThingId, Undoing};
 use crate::graph::Triple;
 use crate::history::restore::{Source, Wanted};
-use crate::store::Stay;
 use crate::{Key, Result, Seq};
 
 impl Undoing<'_, '_> {
-    /// Learns which versions belong to the thing of the one at `seq`.
-    pub(super) fn meet(&mut self, key: &Key, seq: Seq) -> Result<()> {
-        if self.things.contains_key(&seq) || !matches!(key, Key::Entity(_) | Key::Relation(_)) {
-            return Ok(());
-        }
-        for life in self.view.lives(key)? {
-            let thing = ThingId(life.last().map_or(seq, Stay::last));
-            for Stay { key, versions, .. } in life {
-                self.things.extend(versions.into_iter().map(|seq| (seq, thing)));
-                self.places.insert(thing, key.clone());
-                self.keys.insert((thing, key));
-            }
-        }
-        Ok(())
+    /// The thing whose version is at `seq`.
+    pub(super) fn thing(&self, seq: Seq) -> Option<ThingId> {
+        Some(ThingId(self.lives.of(seq)?.last()?.last()))
     }
 
     /// The version that `key` had before the commit of `seq`.
@@ -74,10 +62,10 @@ impl Undoing<'_, '_> {
 
     /// The key that the thing written at `seq` has, with what has been undone so far. `None` if another has taken its place.
     pub(super) fn follow(&self, key: &Key, seq: Seq) -> Result<Option<Key>> {
-        let Some((thing, key)) = self.things.get(&seq).map(|thing| (thing, &self.places[thing])) else {
-            return Ok(Some(key.clone()));
-        };
-        Ok(self.holder(key)?.is_none_or(|holder| holder == *thing).then(|| key.clone()))
+        let Some(last) = self.lives.of(seq).and_then(<[_]>::last) else { return Ok(Some(key.clone())) };
+        let thing = ThingId(last.last());
+        let key = self.places.get(&thing).unwrap_or(&last.key);
+        Ok(self.holder(key)?.is_none_or(|holder| holder == thing).then(|| key.clone()))
     }
 
     /// What each key is to have, and from where.
@@ -97,7 +85,7 @@ impl Undoing<'_, '_> {
         let last = self.view.version(thing.0)?;
         let from = last.thing.key();
         if !last.is_live() {
-            return Ok(Source::Gone(self.keys.contains(&(thing, key.clone())).then_some(thing.0)));
+            return Ok(Source::Gone(thing.0));
         }
         // A relation goes on as the same one as long as its ends do.
         if let (Key::Relation(now), Key::Relation(was)) = (key, &from) {
@@ -107,7 +95,7 @@ impl Undoing<'_, '_> {
                 let (end, was_end) = (self.holder(&now)?, self.view.version_of(&was)?.map(ThingId));
                 if (end != was_end && end.is_some() && was_end.is_some()) || (now != was && end.and(was_end).is_none())
                 {
-                    return Ok(Source::Gone(None));
+                    return Ok(Source::Gone(thing.0));
                 }
             }
         }
