@@ -280,3 +280,23 @@ fn an_erasure_reaches_the_database_and_every_node() {
         assert!(!holds(node, "tangerine") && node.ok(&["export", "--events"]) == first.ok(&["export", "--events"]));
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL's programs in RELIVE_POSTGRES, and openssl"]
+fn verify_ca_checks_who_signed_and_verify_full_the_name_too() {
+    let (database, stranger) = (Postgres::new(), Sandbox::empty());
+    stranger.certify();
+    database.stop();
+    let signed = "req -x509 -new -key key.pem -CA cert.pem -CAkey key.pem -days 2 -out data/cert.pem -subj /CN=elsewhere \
+        -addext subjectAltName=DNS:elsewhere -addext basicConstraints=critical,CA:FALSE";
+    Ran::of(database.sandbox.program("openssl").args(signed.split(' ')), b"").ok();
+    database.start();
+    let url = |mode: &str, signer: &Sandbox| {
+        let trust = format!("{mode}&sslrootcert={}", signer.work.join("cert.pem").display());
+        Postgres::url(&[&database]).replace("require", &trust)
+    };
+    let refusal = |url: String| Sandbox::new().fails(&["cluster", "init", &url]);
+    assert_says(&refusal(url("verify-ca", &stranger)), &["invalid peer certificate"]);
+    assert_says(&refusal(url("verify-full", &database.sandbox)), &["not valid for name"]);
+    node(&url("verify-ca", &database.sandbox), "init");
+}
