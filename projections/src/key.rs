@@ -91,6 +91,11 @@ impl Key {
         }
     }
 
+    /// Whether a rename can give its thing another key.
+    pub(crate) fn can_move(&self) -> bool {
+        matches!(self, Self::Entity(_) | Self::Relation(_))
+    }
+
     /// Its kind.
     pub fn subject(&self) -> Subject {
         match self {

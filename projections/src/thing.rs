@@ -15,7 +15,7 @@ use crate::notes::{Link as NoteLink, Note, Receipt};
 use crate::runs::{Inquiry, Transcribed as Run};
 use crate::schema::Schema;
 use crate::search::Document;
-use crate::{Key, Result, Version, View, fields};
+use crate::{Key, Result, Version, View, fields, version};
 
 /// A subject's stored value.
 pub(crate) trait Changeable: Serialize + DeserializeOwned + Clone + PartialEq + Into<Thing> {
@@ -83,6 +83,14 @@ macro_rules! things {
             pub(crate) fn with_fields(&self, fields: fields::Fields) -> Result<Self, String> {
                 let value = fields::whole(fields);
                 match self { $(Self::$name(_) => serde_json::from_value(value).map(Self::$name),)* }.map_err(|cause| cause.to_string())
+            }
+
+            /// The version that turns it into `after`, a thing of the same subject, unless they are the same.
+            pub(crate) fn updated_to(&self, after: Self) -> Option<Version<Self>> {
+                match (self, after) {
+                    $((Self::$name(before), Self::$name(after)) => Some(version::put(Some(before), after)?.map(Self::$name)),)*
+                    _ => None,
+                }
             }
 
             pub(crate) fn passages(&self) -> Vec<String> {

@@ -9,8 +9,6 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use relive_projections::{Error, Result};
 use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::{Method, StatusCode};
-
-use crate::tls::{self, Trust};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -18,6 +16,7 @@ pub use connection::{Connection, Source};
 
 use crate::http::wire::{self, Answer, Query, Session};
 use crate::limits::{CONNECT_PATIENCE, REMOTE_PATIENCE, REMOTE_PAUSES};
+use crate::tls::{self, Trust};
 use crate::{Caller, Reply, Set, Tool, net, project_key};
 
 /// Sends calls and queries to a server. One that cannot be reached is an error: nothing falls back to a local store.

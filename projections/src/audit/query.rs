@@ -10,7 +10,7 @@ use crate::runs::Step;
 use crate::store::Stay;
 use crate::text::{did_you_mean, quote};
 use crate::version::up_to;
-use crate::{Author, Channel, Error, Key, Result, RunId, Seq, Subject, View, When};
+use crate::{Author, Channel, Error, Key, Result, RunId, Seq, View, When};
 
 /// Which records are wanted. All the conditions that are set must hold.
 #[derive(Debug, Clone, Default)]
@@ -146,8 +146,7 @@ pub fn check_agent(view: &View<'_>, agent: &str) -> Result<()> {
 fn names(view: &View<'_>, keys: impl IntoIterator<Item = Key>) -> Result<Vec<(Key, Seq)>> {
     let mut names = Vec::new();
     for key in keys {
-        let lineage =
-            if matches!(key.subject(), Subject::Entity | Subject::Relation) { view.lineage(&key)? } else { Vec::new() };
+        let lineage = if key.can_move() { view.lineage(&key)? } else { Vec::new() };
         names.extend(
             lineage.windows(2).filter(|pair| pair[0].0 != pair[1].0).map(|pair| (pair[0].0.clone(), pair[1].1)),
         );

@@ -5,12 +5,10 @@ use serde_json::Value;
 use super::{Entity, EntityId, Properties, Relation, State, Summary, Triple, query, typed};
 use crate::error::check_name;
 use crate::limits::{MAX_ID_BYTES, MAX_NAME_BYTES, MAX_NESTING};
+use crate::store::renaming;
 use crate::text::{count, depth, quote};
 use crate::thing::Changeable;
 use crate::{Change, Error, Event, Found, Key, Result, Seq, Version, View, schema, version};
-
-/// What the versions of the relations that a rename moves give as their cause, before the old id.
-pub(crate) const RENAME_CAUSE: &str = "rename-entity:";
 
 /// An entity to create.
 #[derive(Debug, Clone, Default)]
@@ -153,21 +151,15 @@ pub fn rename(view: &View<'_>, id: &str, new_id: &str) -> Result<(EntityId, usiz
     r#type.map_or(Ok(()), |r#type| typed::check_id(r#type, new.id.as_str()))?;
     check_entity(&mut new)?;
     check_free(view, &new.key(), "choose another id")?;
-    let mut events: Vec<Event> = vec![
-        Version::new(Change::RenamedTo { id: new.id.to_string() }, old.identity()).into(),
-        Version::new(Change::RenamedFrom { id: old.id.to_string() }, new.clone()).into(),
-    ];
-    let (edges, cause) = (edges(view, &old.id)?, format!("{RENAME_CAUSE}{}", old.id));
+    let (edges, mut versions) = (edges(view, &old.id)?, Vec::from(renaming(&old.clone().into(), new.clone().into())));
     for edge in &edges {
         let before = query::relation(view, edge)?.thing;
         let after = before.with_end_renamed(&old.id, &new.id);
         r#type.map_or(Ok(()), |_| typed::check_file(&after.triple(), &Properties::new()))?;
         check_free(view, &after.key(), "it is left over from an entity that is gone: delete it, and rename again")?;
-        events.extend(
-            [version::delete(&before), Version::new(Change::Created, after)].map(|it| it.triggered_by(&cause).into()),
-        );
+        versions.extend(renaming(&before.into(), after.into()));
     }
-    Ok((old.id, edges.len(), events))
+    Ok((old.id, edges.len(), versions.into_iter().map(Event::from).collect()))
 }
 
 /// Creates a relation between two entities that exist.

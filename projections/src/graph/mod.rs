@@ -10,7 +10,6 @@ mod state;
 mod trace;
 mod typed;
 
-pub(crate) use command::RENAME_CAUSE;
 pub use command::{EntityPatch, NewEntity, create, delete, link, rename, unlink, update};
 pub use event::{Entity, EntityId, Properties, Relation, Triple};
 pub use filter::{Filter, as_text};

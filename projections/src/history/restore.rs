@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::diff::{Difference, edits, shown};
 use super::{Plan, Undone};
-use crate::graph::{Entity, EntityId, RENAME_CAUSE, Relation};
+use crate::graph::{Entity, EntityId, Relation};
+use crate::store::renaming;
 use crate::{Change, Event, Key, Result, Seq, Thing, Version, View, fields};
 
 /// Where the thing that a key is to have comes from.
@@ -29,16 +30,16 @@ pub(super) fn plan(view: &View<'_>, wanted: Wanted, cause: &str) -> Result<Plan>
         .collect();
     let moves = order_moves(view, &wanted, origins.clone())?;
     let leaving: HashSet<_> = moves.iter().map(|(from, _)| from).collect();
-    let (mut deletions, mut rest, mut reverted) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
-    let mut arrived = HashMap::new();
-    let mut renames = Vec::new();
+    let (mut deletions, mut renames, mut rest) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut arrived, mut renamed, mut others) = (HashMap::new(), Vec::new(), Vec::new());
     for (from, to) in &moves {
         let before = match arrived.remove(from) {
             Some(parked) => parked,
             None => view.get(from)?.ok_or_else(|| view.missing(from))?.thing,
         };
-        renames.extend(renaming(&before, to, cause));
-        arrived.insert(to.clone(), with_key(before, to));
+        let after = with_key(before.clone(), to);
+        renames.extend(renaming(&before, after.clone()));
+        arrived.insert(to.clone(), after);
     }
     for (key, thing) in wanted {
         let there = view.get(&key)?.map(|found| found.thing).filter(|_| !leaving.contains(&key));
@@ -51,10 +52,10 @@ pub(super) fn plan(view: &View<'_>, wanted: Wanted, cause: &str) -> Result<Plan>
                 let undone = |action, changes| Undone { action, difference: Difference::new(&key, changes) };
                 let before = view.get(&from)?.map(|it| fields::of(&it.thing)).unwrap_or_default();
                 let there = there.filter(|_| !origins.contains_key(&key));
-                reverted[1].extend(there.map(|it| undone("removed", edits(&shown(&it), &Default::default()))));
-                reverted[0].push(undone("restored", edits(&before, &fields::of(&thing))));
+                others.extend(there.map(|it| undone("removed", edits(&shown(&it), &Default::default()))));
+                renamed.push(undone("restored", edits(&before, &fields::of(&thing))));
                 rest.extend(match arrived.get(&key) {
-                    Some(moved) => update(moved, thing),
+                    Some(moved) => moved.updated_to(thing),
                     None => Some(resumed(thing, view.version_of(&from)?)),
                 });
                 continue;
@@ -73,12 +74,14 @@ pub(super) fn plan(view: &View<'_>, wanted: Wanted, cause: &str) -> Result<Plan>
         };
         let [before, after] = [before, after].map(|it| it.as_ref().map(shown).unwrap_or_default());
         let difference = Difference::new(&key, edits(&before, &after));
-        reverted[1].extend((!key.subject().is_bookkeeping()).then_some(Undone { action, difference }));
+        others.extend((!key.subject().is_bookkeeping()).then_some(Undone { action, difference }));
         rest.extend(version);
     }
-    let caused = |versions: Vec<Version<Thing>>| versions.into_iter().map(|it| it.triggered_by(cause));
-    let events = caused(deletions).chain(renames).chain(caused(rest)).map(Event::from).collect();
-    Ok(Plan { reverted: reverted.concat(), conflicts: Vec::new(), events })
+    // A relation that moves has the rename as its cause.
+    let caused =
+        |version: Version<Thing>| if version.triggered_by.is_some() { version } else { version.triggered_by(cause) };
+    let events = [deletions, renames, rest].into_iter().flatten().map(caused).map(Event::from).collect();
+    Ok(Plan { reverted: [renamed, others].concat(), conflicts: Vec::new(), events })
 }
 
 /// Each move after the one that frees its key, entities first. Where things swap keys, an entity steps aside to a spare id, and
@@ -125,35 +128,6 @@ pub(super) fn with_key(thing: Thing, key: &Key) -> Thing {
     }
 }
 
-/// The pair of versions that gives a thing another key.
-fn renaming(before: &Thing, to: &Key, cause: &str) -> [Version<Thing>; 2] {
-    let ([end, start], cause) = match (before, to) {
-        (Thing::Relation(edge), Key::Relation(ends)) => {
-            let end = if edge.from == ends.from { &edge.to } else { &edge.from };
-            ([Change::Deleted { relations: 0 }, Change::Created], format!("{RENAME_CAUSE}{end}"))
-        }
-        _ => {
-            let changes =
-                [Change::RenamedTo { id: to.to_string() }, Change::RenamedFrom { id: before.key().to_string() }];
-            (changes, cause.into())
-        }
-    };
-    [Version::new(end, before.identity()), Version::new(start, with_key(before.clone(), to))]
-        .map(|version| version.triggered_by(&cause))
-}
-
 fn resumed(thing: Thing, resumes: Option<Seq>) -> Version<Thing> {
     Version { resumes, ..Version::new(Change::Created, thing) }
-}
-
-fn update(before: &Thing, after: Thing) -> Option<Version<Thing>> {
-    match (before, after) {
-        (Thing::Entity(before), Thing::Entity(after)) => {
-            Some(crate::version::put(Some(before), after)?.map(Thing::from))
-        }
-        (Thing::Relation(before), Thing::Relation(after)) => {
-            Some(crate::version::put(Some(before), after)?.map(Thing::from))
-        }
-        _ => None,
-    }
 }

@@ -9,9 +9,6 @@ use super::undo::Undoing;
 use super::{Provenance, restore};
 use crate::{Change, Error, Event, Result, Seq, Subject, View, runs};
 
-/// How the cause of a revert's versions starts.
-const REVERT_CAUSE: &str = "revert:";
-
 /// Which writes to undo.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -51,9 +48,9 @@ impl Selection {
 
     fn cause(&self) -> String {
         match self {
-            Self::Run(run) => format!("{REVERT_CAUSE}run:{run}"),
-            Self::Seq(seq) => format!("{REVERT_CAUSE}seq:{seq}"),
-            Self::Agent(agent, _) => format!("{REVERT_CAUSE}agent:{agent}"),
+            Self::Run(run) => format!("revert:run:{run}"),
+            Self::Seq(seq) => format!("revert:seq:{seq}"),
+            Self::Agent(agent, _) => format!("revert:agent:{agent}"),
         }
     }
 }

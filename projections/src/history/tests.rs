@@ -19,7 +19,7 @@ enum Action {
     Unlink(u8, u8),
     Rename(u8, u8),
     Swap(u8, u8),
-    /// Of the run with this number, or of a revert.
+    /// Of the run that is this many back, which may be a revert.
     Revert(usize),
 }
 

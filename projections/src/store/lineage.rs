@@ -5,8 +5,26 @@
 
 use serde::de::IgnoredAny;
 
-use crate::graph::RENAME_CAUSE;
-use crate::{Change, Key, Result, Seq, Subject, Version, View};
+use crate::{Change, Key, Result, Seq, Subject, Thing, Version, View};
+
+/// What the versions of the relations that a rename moves give as their cause, before the old id.
+const RENAME_CAUSE: &str = "rename-entity:";
+
+/// The pair of versions by which `before` goes on as `after`, under that one's key.
+pub(crate) fn renaming(before: &Thing, after: Thing) -> [Version<Thing>; 2] {
+    let ([end, start], cause) = match (before, &after) {
+        (Thing::Relation(was), Thing::Relation(now)) => {
+            let renamed = if was.from == now.from { &was.to } else { &was.from };
+            ([Change::Deleted { relations: 0 }, Change::Created], Some(format!("{RENAME_CAUSE}{renamed}")))
+        }
+        _ => {
+            let [old, new] = [before, &after].map(|thing| thing.key().to_string());
+            ([Change::RenamedTo { id: new }, Change::RenamedFrom { id: old }], None)
+        }
+    };
+    [Version::new(end, before.identity()), Version::new(start, after)]
+        .map(|version| Version { triggered_by: cause.clone(), ..version })
+}
 
 fn is_moved<T>(version: &Version<T>) -> bool {
     version.triggered_by.as_ref().is_some_and(|it| it.starts_with(RENAME_CAUSE))
@@ -21,12 +39,11 @@ impl View<'_> {
         }
     }
 
-    /// The key that the thing had before, if the version at `seq` gives it a new one.
-    pub(crate) fn moved_from(&self, seq: Seq) -> Result<Option<Key>> {
-        let version = self.load::<Version<IgnoredAny>>(seq)?;
+    /// The key that the thing had before, if `version`, which is at `seq`, gives it a new one.
+    pub(crate) fn moved_from<T>(&self, version: &Version<T>, seq: Seq) -> Result<Option<Key>> {
         match &version.change {
             Change::RenamedFrom { id } => Ok(Some(Key::Entity(id.as_str().into()))),
-            Change::Created if is_moved(&version) => self.key_at(seq.previous()),
+            Change::Created if is_moved(version) => self.key_at(seq.previous()),
             _ => Ok(None),
         }
     }
@@ -45,7 +62,7 @@ impl View<'_> {
     /// returns as it was, as in a checkout.
     pub(super) fn earlier(&self, key: &Key, seq: Seq) -> Result<Option<(Key, Seq)>> {
         let version = self.load::<Version<IgnoredAny>>(seq)?;
-        if let Some(former) = self.moved_from(seq)? {
+        if let Some(former) = self.moved_from(&version, seq)? {
             return Ok(self.change_before(&former, seq)?.map(|last| (former, last)));
         } else if let Some(last) = version.resumes.filter(|last| *last < seq) {
             let Some(key) = self.key_at(last)? else { return Ok(None) };

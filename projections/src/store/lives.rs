@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::graph::{EntityId, Triple};
-use crate::{Change, Key, Result, Seq, Subject, View};
+use crate::{Change, Key, Result, Seq, View};
 
 /// The versions that a thing has under one key, with none of another thing between them.
 #[derive(Debug, Clone)]
@@ -40,10 +40,6 @@ pub(crate) struct Lives<'s> {
     keys: HashSet<Key>,
 }
 
-fn can_move(key: &Key) -> bool {
-    matches!(key.subject(), Subject::Entity | Subject::Relation)
-}
-
 impl<'s> Lives<'s> {
     pub(crate) fn new(view: &View<'s>) -> Self {
         Self { view: *view, lives: Vec::new(), by_version: HashMap::new(), keys: HashSet::new() }
@@ -52,7 +48,7 @@ impl<'s> Lives<'s> {
     /// Reads each thing that has had `key`, or any key of a thing that has, and so on.
     pub(crate) fn read(&mut self, key: &Key) -> Result<()> {
         let (view, mut versions) = (self.view, BTreeMap::new());
-        let mut unread = Vec::from_iter((can_move(key) && self.keys.insert(key.clone())).then(|| key.clone()));
+        let mut unread = Vec::from_iter((key.can_move() && self.keys.insert(key.clone())).then(|| key.clone()));
         while let Some(key) = unread.pop() {
             let seqs = view.changes(&key)?;
             for (at, &seq) in seqs.iter().enumerate() {
@@ -85,8 +81,9 @@ impl<'s> Lives<'s> {
 
     /// The keys under which a revert may have brought back a relation that was deleted at `seq`: its ends may have other ids.
     fn ways_back(&mut self, key: &Key, seq: Seq) -> Result<Vec<Key>> {
-        let (Key::Relation(edge), Change::Deleted { .. }) = (key, self.view.change(seq)?) else {
-            return Ok(Vec::new());
+        let edge = match key {
+            Key::Relation(edge) if matches!(self.view.change(seq)?, Change::Deleted { .. }) => edge,
+            _ => return Ok(Vec::new()),
         };
         let (from, to) = (self.ids(&edge.from, seq)?, self.ids(&edge.to, seq)?);
         let triple = |from: &EntityId, to: &EntityId| Triple { from: from.clone(), to: to.clone(), ..(**edge).clone() };
@@ -118,7 +115,7 @@ impl<'s> Lives<'s> {
     /// The stays of all that a person means by `key`: what has it, what was deleted under it, and what was renamed from it
     /// unless another thing has taken it since.
     pub(crate) fn meant_by(&mut self, key: &Key) -> Result<Vec<Stay>> {
-        if !can_move(key) {
+        if !key.can_move() {
             return Ok(vec![Stay::whole(key)]);
         }
         self.read(key)?;

@@ -26,6 +26,7 @@ use tempfile::TempDir;
 pub use batch::Batch;
 pub(crate) use checkpoint::Stamp;
 pub(crate) use ledger::{Keeper, Ledger};
+pub(crate) use lineage::renaming;
 pub(crate) use lives::{Lives, Stay};
 pub(crate) use projection::{Projection, Slot, Slots};
 pub(crate) use shelf::{ConversationShelf, DatasetShelf, MemoryShelf, TranscriptShelf};

@@ -5,6 +5,14 @@ use crate::graph::EntityId;
 use crate::{Key, Result, Seq, Thing, notes};
 
 impl Undoing<'_, '_> {
+    pub(super) fn linked_since(&mut self, key: &Key, seq: Seq, link: &Key) -> Result<()> {
+        self.conflict(key, seq, None, link, &format!("it has been linked since: {link}"))
+    }
+
+    pub(super) fn end_is_gone(&mut self, key: &Key, seq: Seq, end: &Key) -> Result<()> {
+        self.conflict(key, seq, None, end, &format!("its end {end} is gone"))
+    }
+
     /// A relation that has been made since `seq`, if that created an entity with the id of another, which would inherit it.
     pub(super) fn link_to_successor(&self, key: &Key, seq: Seq) -> Result<Option<Key>> {
         let (Key::Entity(id), Some(earlier)) = (key, self.view.change_before(key, seq)?) else { return Ok(None) };
@@ -28,13 +36,13 @@ impl Undoing<'_, '_> {
             _ => None,
         });
         for (id, seq) in entities.collect::<Vec<_>>() {
-            let (key, existed) = (Key::Entity(id.clone()), self.view.at_any(self.view.commit_start(seq)?.previous())?);
+            let key = Key::Entity(id.clone());
             for edge in self.edges(&id)?.iter().map(|edge| Key::from(edge.triple())) {
                 let edge = self.origin(&edge)?.map_or(edge, |(known, _)| known);
                 if let Some((known, rename)) = self.origin(&key)? {
-                    self.conflict(&known, rename, None, &edge, &format!("it has been linked since: {edge}"))?;
-                } else if self.stays(&key)? && existed.version_of(&edge)?.is_none() {
-                    self.conflict(&key, seq, None, &edge, &format!("it has been linked since: {edge}"))?;
+                    self.linked_since(&known, rename, &edge)?;
+                } else if self.stays(&key)? && self.version_before(&edge, seq)?.is_none() {
+                    self.linked_since(&key, seq, &edge)?;
                     self.wanted.remove(&key);
                 }
             }
@@ -44,7 +52,6 @@ impl Undoing<'_, '_> {
             _ => None,
         });
         for (key, ends, seq) in edges.collect::<Vec<(Key, [EntityId; 2], Seq)>>() {
-            let existed = self.view.at_any(self.view.commit_start(seq)?.previous())?;
             let then = match self.view.version(seq)?.thing {
                 Thing::Relation(edge) => [edge.from, edge.to],
                 _ => ends.clone(),
@@ -53,9 +60,9 @@ impl Undoing<'_, '_> {
                 if !self.stays(&key)?
                     && self.origin(&key)?.is_none()
                     && self.current(&end)?.is_none()
-                    && existed.version_of(&then)?.is_some()
+                    && self.version_before(&then, seq)?.is_some()
                 {
-                    self.conflict(&key, seq, None, &end, &format!("its end {end} is gone"))?;
+                    self.end_is_gone(&key, seq, &end)?;
                     self.wanted.insert(key.clone(), (None, seq));
                 }
             }
@@ -73,7 +80,7 @@ impl Undoing<'_, '_> {
             for link in notes::links(self.view, id)?.into_iter().filter(|link| !link.thing.automatic) {
                 let (key, other) = (Key::Note(id), Key::NoteLink(link.thing.ends));
                 if link.seq > seq && self.current(&other)?.is_some() {
-                    self.conflict(&key, seq, None, &other, &format!("it has been linked since: {other}"))?;
+                    self.linked_since(&key, seq, &other)?;
                     self.wanted.remove(&key);
                 }
             }

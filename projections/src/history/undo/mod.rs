@@ -126,21 +126,24 @@ impl<'a, 's> Undoing<'a, 's> {
             return Ok(());
         } else if let Change::RenamedFrom { id } = &version.change {
             return self.undo_rename(seq, &key, id.as_str().into());
-        } else if self.view.moved_to(seq)?.or(self.view.moved_from(seq)?).is_some() {
+        } else if self.view.moved_to(seq)?.or(self.view.moved_from(&version, seq)?).is_some() {
             return Ok(());
         } else if earlier.as_ref().is_some_and(|it| it.erased) && version.change != Change::Created {
             return self.conflict(&key, seq, None, &key, "its earlier version has been erased, or has expired");
         }
         let (mut before, mut written) =
             (earlier.filter(|it| it.is_live()).map(|it| it.thing), version.is_live().then_some(version.thing));
-        key = match (&written, self.follow(&key, seq)?) {
-            (None, _) => match self.way_back(&key, seq)? {
+        key = if written.is_none() {
+            match self.way_back(&key, seq)? {
                 Ok(key) => key,
-                Err(end) => return self.conflict(&key, seq, None, &end, &format!("its end {end} is gone")),
-            },
-            (_, Some(key)) => key,
-            (_, None) if before.is_none() => return Ok(()),
-            (_, None) => return self.conflict(&key, seq, None, &key, "it has been deleted since"),
+                Err(end) => return self.end_is_gone(&key, seq, &end),
+            }
+        } else {
+            match self.follow(&key, seq)? {
+                Some(key) => key,
+                None if before.is_none() => return Ok(()),
+                None => return self.conflict(&key, seq, None, &key, "it has been deleted since"),
+            }
         };
         // An entity's id counts as a field of what was written, and a relation's ends do not.
         if written.is_none() || key.subject() == Subject::Relation {
@@ -164,7 +167,7 @@ impl<'a, 's> Undoing<'a, 's> {
         if now.is_none()
             && let Some(edge) = self.link_to_successor(&key, seq)?
         {
-            return self.conflict(&key, seq, None, &edge, &format!("it has been linked since: {edge}"));
+            return self.linked_since(&key, seq, &edge);
         }
         // Another thing that is just like it may have taken its key.
         if let Some(thing) = self.holder(&key)?.or(self.thing(seq)).filter(|_| now.is_some()) {

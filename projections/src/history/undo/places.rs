@@ -79,9 +79,7 @@ impl Undoing<'_, '_> {
     }
 
     fn source(&self, key: &Key) -> Result<Source> {
-        let (Some(thing), Key::Entity(_) | Key::Relation(_)) = (self.holder(key)?, key) else {
-            return Ok(Source::Here);
-        };
+        let Some(thing) = self.holder(key)?.filter(|_| key.can_move()) else { return Ok(Source::Here) };
         let last = self.view.version(thing.0)?;
         let from = last.thing.key();
         if !last.is_live() {
