@@ -97,7 +97,7 @@ pub(crate) struct Audit {
 
     /// Keep listing new records as they are written
     #[arg(long, conflicts_with_all = ["until", "at"])]
-    follow: bool,
+    pub(super) follow: bool,
 
     /// Count them by user, agent, run, op, day or call, or by several with commas between them
     #[arg(long, value_name = "WHAT", value_delimiter = ',', conflicts_with = "follow", value_parser = parse_grouping)]

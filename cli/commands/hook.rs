@@ -34,7 +34,7 @@ pub(crate) struct Hook {
 
     /// Do what hooks have left, for the store of this folder
     #[arg(long, hide = true)]
-    chores: Option<PathBuf>,
+    pub(super) chores: Option<PathBuf>,
 }
 
 fn parse_budget(text: &str) -> Result<Duration, &'static str> {

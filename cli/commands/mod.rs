@@ -170,11 +170,29 @@ impl Cli {
             let cause = "this may change the store, and runs under `relive play`";
             return Err(Error::invalid(cause, "run it outside the play"));
         }
-        self.command.run(&context, out)
+        if !self.command.ends_soon() {
+            return self.command.run(&context, out);
+        }
+        relive_projections::expect_to_end_soon();
+        let exit = self.command.run(&context, out);
+        context.leave();
+        exit
     }
 }
 
 impl Command {
+    /// Whether it answers one question, and waits for nobody.
+    fn ends_soon(&self) -> bool {
+        use Command::*;
+        match self {
+            Hook(hook) => hook.chores.is_none(),
+            Audit(audit) => !audit.follow,
+            Blame(_) | Brief(_) | History(_) | List(_) | Recall(_) | Search(_) | Show(_)
+            | Sql(_) | Why(_) => true,
+            _ => false,
+        }
+    }
+
     /// Whether it must be refused while a server is named.
     fn needs_files(&self) -> bool {
         use Command::*;

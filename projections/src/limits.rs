@@ -231,8 +231,8 @@ pub(crate) const INCIDENT_CALLS: usize = 12;
 /// How much of the arguments of each.
 pub(crate) const INCIDENT_CALL_CHARS: usize = 240;
 
-/// A smaller file of vectors is read, and not mapped.
-pub(crate) const MAPPED_VECTOR_BYTES: u64 = if cfg!(test) { 100 } else { 1 << 18 };
+/// A smaller file in the cache is read, and not mapped.
+pub(crate) const MAPPED_BYTES: u64 = if cfg!(test) { 100 } else { 1 << 16 };
 
 /// The most threads that embed at once.
 pub(crate) const EMBEDDING_THREADS: usize = 4;

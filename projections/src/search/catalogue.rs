@@ -24,8 +24,8 @@ pub fn groups_in_use(view: &View<'_>) -> Result<Vec<Group>> {
     let corpus = view.projection::<Corpus>()?;
     let mut groups = Vec::new();
     for (&(kind, group), history) in &corpus.counts {
-        let passed = history.partition_point(|(seq, _)| *seq <= view.position());
-        if let Some(&(_, count @ 1..)) = history[..passed].last() {
+        let last = history.last_until(&view.position());
+        if let Some(count @ 1..) = last.map(|(_, count)| *count) {
             groups.push(Group {
                 kind,
                 name: corpus.groups[group as usize].clone(),

@@ -11,7 +11,7 @@ use super::keys::Keys;
 use super::language::Tongue;
 use crate::error::Result;
 use crate::model::{Change, Key, Kind, Stored};
-use crate::store::Projection;
+use crate::store::{LazyMap, Projection};
 use crate::text::digest;
 
 /// A document's place in the corpus, which is in the order of the log.
@@ -22,7 +22,7 @@ pub(crate) struct Corpus {
     pub(super) entries: Vec<Entry>,
     keys: Keys,
     pub(super) groups: IndexSet<String>,
-    totals: BTreeMap<Kind, Vec<(Seq, Totals)>>,
+    totals: BTreeMap<Kind, LazyMap<Seq, Totals>>,
     /// How many entities or notes each group has had.
     pub(super) counts: Counts,
     /// A digest of each passage of each document.
@@ -69,13 +69,13 @@ impl Totals {
     }
 }
 
-type Counts = BTreeMap<(Kind, u32), Vec<(Seq, u32)>>;
+type Counts = BTreeMap<(Kind, u32), LazyMap<Seq, u32>>;
 
 fn recount(counts: &mut Counts, entry: &Entry, seq: Seq, change: i32) {
     if matches!(entry.kind, Kind::Entity | Kind::Note) {
         let history = counts.entry((entry.kind, entry.group)).or_default();
-        let count = history.last().map_or(0, |(_, count)| *count);
-        history.push((seq, count.saturating_add_signed(change)));
+        let before = history.last_until(&seq).map_or(0, |(_, count)| *count);
+        *history.get_or_default(seq) = before.saturating_add_signed(change);
     }
 }
 
@@ -104,7 +104,7 @@ impl Projection for Corpus {
         }
         let history = self.totals.entry(kind).or_default();
         let mut totals = history
-            .last()
+            .last_until(&seq)
             .map(|(_, totals)| *totals)
             .unwrap_or_default();
         if let Some(ordinal) = replaced {
@@ -142,7 +142,7 @@ impl Projection for Corpus {
             recount(&mut self.counts, &entry, seq, 1);
             self.entries.push(entry);
         }
-        history.push((seq, totals));
+        history.get_or_insert(seq, totals);
         Ok(())
     }
 }
@@ -167,8 +167,7 @@ impl Corpus {
             if !kinds.contains(kind) {
                 continue;
             }
-            let passed = history.partition_point(|(seq, _)| *seq <= position);
-            if let Some((_, totals)) = history[..passed].last() {
+            if let Some((_, totals)) = history.last_until(&position) {
                 sum.documents += totals.documents;
                 sum.length += totals.length;
             }

@@ -1,8 +1,6 @@
 //! The index's files, as tantivy sees them.
 //!
-//! Each is read into memory once, and not mapped. So the bytes that passed their checksum are the
-//! bytes that are searched and merged, whatever another program does to the file afterwards. None
-//! is synced: a damaged index is rebuilt.
+//! Each is taken in once, as [`contents`] does it. None is synced: a damaged index is rebuilt.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
@@ -17,7 +15,7 @@ use tantivy::directory::{
     WatchCallback, WatchHandle, WritePtr,
 };
 
-use crate::store::Folder;
+use crate::store::{Folder, contents};
 
 /// Files by name. A segment's files have random names and never change, so they are good for any
 /// later commit that lists them.
@@ -50,13 +48,21 @@ impl Files {
     }
 }
 
+fn unreadable(path: &Path) -> impl FnOnce(io::Error) -> OpenReadError {
+    |error| match error.kind() {
+        io::ErrorKind::NotFound => OpenReadError::FileDoesNotExist(path.into()),
+        _ => OpenReadError::wrap_io_error(error, path.into()),
+    }
+}
+
 impl Directory for Files {
     fn get_file_handle(&self, path: &Path) -> Result<Arc<dyn FileHandle>, OpenReadError> {
-        let mut contents = self.contents.lock();
-        if !contents.contains_key(path) {
-            contents.insert(path.into(), OwnedBytes::new(self.atomic_read(path)?));
+        let mut known = self.contents.lock();
+        if !known.contains_key(path) {
+            let read = self.folder.open_to_read(path).and_then(contents);
+            known.insert(path.into(), read.map_err(unreadable(path))?);
         }
-        Ok(Arc::new(contents[path].clone()))
+        Ok(Arc::new(known[path].clone()))
     }
 
     fn delete(&self, path: &Path) -> Result<(), DeleteError> {
@@ -85,10 +91,7 @@ impl Directory for Files {
     }
 
     fn atomic_read(&self, path: &Path) -> Result<Vec<u8>, OpenReadError> {
-        self.folder.read(path).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => OpenReadError::FileDoesNotExist(path.into()),
-            _ => OpenReadError::wrap_io_error(error, path.into()),
-        })
+        self.folder.read(path).map_err(unreadable(path))
     }
 
     fn atomic_write(&self, path: &Path, data: &[u8]) -> io::Result<()> {

@@ -17,7 +17,7 @@ use std::path::Path;
 use relive_log::Guarded;
 
 use super::embedding::Vector;
-use crate::limits::{APPEND_PATIENCE, MAPPED_VECTOR_BYTES};
+use crate::limits::{APPEND_PATIENCE, MAPPED_BYTES};
 use crate::store::{Folder, lock_within};
 
 pub(super) const FOLDER: &str = "vectors";
@@ -119,7 +119,7 @@ impl VectorFile {
             && self.bytes.is_empty()
             // Windows would not let an erasure delete it.
             && cfg!(unix)
-            && file.metadata()?.len() >= MAPPED_VECTOR_BYTES
+            && file.metadata()?.len() >= MAPPED_BYTES
         {
             self.map(file)?;
         }

@@ -4,16 +4,17 @@
 //! The file is a CRC32 of the rest, then the stamp and the state in postcard's encoding. It is
 //! never synced.
 
-use std::fs;
+use std::fs::File;
 
 use relive_log::{Head, Seq};
 use serde::{Deserialize, Serialize};
+use tantivy::directory::OwnedBytes;
 
-use super::{Folder, Projection, Store};
+use super::{Folder, Piece, Projection, Store, contents};
 use crate::error::{Error, Result};
 
 /// Raise this when any projection's state, or the way that text is indexed, changes.
-const LAYOUT: u32 = 8;
+const LAYOUT: u32 = 9;
 
 /// What a cached state was made from.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -48,11 +49,11 @@ impl Stamp {
 }
 
 pub(super) fn load<P: Projection>(store: &Store, removal: Seq) -> Option<(Seq, P)> {
-    let bytes = fs::read(store.cache()?.join(P::NAME)).ok()?;
-    parse(store, removal, &bytes)
+    let file = File::open(store.cache()?.join(P::NAME)).ok()?;
+    parse(store, removal, contents(file).ok()?)
 }
 
-fn parse<P: Projection>(store: &Store, removal: Seq, bytes: &[u8]) -> Option<(Seq, P)> {
+fn parse<P: Projection>(store: &Store, removal: Seq, bytes: OwnedBytes) -> Option<(Seq, P)> {
     let (crc, rest) = bytes.split_first_chunk()?;
     if u32::from_le_bytes(*crc) != crc32fast::hash(rest) {
         return None;
@@ -61,7 +62,8 @@ fn parse<P: Projection>(store: &Store, removal: Seq, bytes: &[u8]) -> Option<(Se
     if !stamp.holds(store, removal) {
         return None;
     }
-    let mut state: P = postcard::from_bytes(rest).ok()?;
+    let state = bytes.slice(bytes.len() - rest.len()..bytes.len());
+    let mut state: P = Piece::new(state).decode()?;
     state.reindex();
     Some((stamp.head.seq, state))
 }
@@ -93,9 +95,10 @@ pub(super) fn save<P: Projection>(
 /// Reads `bytes` as a whole file, and then as the state behind a sound stamp.
 #[cfg(any(test, fuzzing))]
 pub(super) fn fuzz<P: Projection>(store: &Store, bytes: &[u8]) {
-    parse::<P>(store, Seq(0), bytes);
+    parse::<P>(store, Seq(0), OwnedBytes::new(bytes.to_vec()));
     let empty = file(store, Seq(0), Seq(0), &()).expect("seq 0 has a head");
     let stamped = [&empty[4..], bytes].concat();
     let crc = crc32fast::hash(&stamped).to_le_bytes();
-    parse::<P>(store, Seq(0), &[&crc[..], &stamped].concat());
+    let whole = [&crc[..], &stamped].concat();
+    parse::<P>(store, Seq(0), OwnedBytes::new(whole));
 }

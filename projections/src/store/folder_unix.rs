@@ -54,10 +54,13 @@ impl Folder {
         Ok(file.into())
     }
 
+    pub(crate) fn open_to_read(&self, name: impl AsRef<Path>) -> io::Result<File> {
+        self.open_with(name, OFlags::RDONLY)
+    }
+
     pub(crate) fn read(&self, name: impl AsRef<Path>) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.open_with(name, OFlags::RDONLY)?
-            .read_to_end(&mut bytes)?;
+        self.open_to_read(name)?.read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 

@@ -57,6 +57,10 @@ impl Folder {
         Self::open_or_create(&path)
     }
 
+    pub(crate) fn open_to_read(&self, name: impl AsRef<Path>) -> io::Result<File> {
+        File::open(self.within(name)?)
+    }
+
     pub(crate) fn read(&self, name: impl AsRef<Path>) -> io::Result<Vec<u8>> {
         fs::read(self.within(name)?)
     }

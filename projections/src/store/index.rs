@@ -1,11 +1,9 @@
 //! The index of versions: which version of each thing was in force when.
 
-use std::collections::BTreeMap;
-
 use relive_log::Seq;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
-use super::{Guard, Versions, View};
+use super::{Guard, LazyMap, Versions, View};
 use crate::error::Result;
 use crate::model::{Key, Kind, Shelf, Thing, Version};
 
@@ -29,24 +27,11 @@ pub(crate) trait VersionIndex {
 
 /// The plainest index: each key's versions, in order of key.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Ledger(
-    #[serde(deserialize_with = "read_sorted::<(Key, Versions), _, _>")] BTreeMap<Key, Versions>,
-);
-
-/// Reads a tree from a checkpoint, where its entries are in order. To build it from all of them is
-/// several times as fast as to insert each.
-pub(crate) fn read_sorted<'de, E, T, D>(deserializer: D) -> Result<T, D::Error>
-where
-    E: Deserialize<'de>,
-    T: FromIterator<E>,
-    D: Deserializer<'de>,
-{
-    Ok(Vec::<E>::deserialize(deserializer)?.into_iter().collect())
-}
+pub(crate) struct Ledger(LazyMap<Key, Versions>);
 
 impl Ledger {
     pub(crate) fn push(&mut self, seq: Seq, version: &Version<Thing>) {
-        let versions = self.0.entry(version.thing.key()).or_default();
+        let versions = self.0.get_or_default(version.thing.key());
         versions.mark(seq, version.is_live());
     }
 

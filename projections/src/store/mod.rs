@@ -7,11 +7,13 @@ mod batch;
 mod cache;
 mod checkpoint;
 mod clocks;
+mod contents;
 mod copies;
 #[cfg_attr(unix, path = "folder_unix.rs")]
 #[cfg_attr(windows, path = "folder_windows.rs")]
 mod folder;
 mod index;
+mod lazy;
 #[cfg_attr(unix, path = "private_unix.rs")]
 #[cfg_attr(windows, path = "private_windows.rs")]
 mod private;
@@ -30,8 +32,11 @@ pub use batch::Batch;
 pub use cache::holder_of;
 pub(crate) use cache::lock_within;
 pub(crate) use checkpoint::Stamp;
+pub(crate) use contents::contents;
+pub use contents::expect_to_end_soon;
 pub(crate) use folder::Folder;
-pub(crate) use index::{FindIndex, Ledger, VersionIndex, read_sorted};
+pub(crate) use index::{FindIndex, Ledger, VersionIndex};
+pub(crate) use lazy::{LazyList, LazyMap, LazySet, Piece};
 pub(crate) use private::{create_folder, temporary_folder};
 pub(crate) use projection::{Guard, Projection, Upkeep};
 pub use store::Store;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::model::{Shelf, Stored};
-use crate::store::{Ledger, Projection, up_to};
+use crate::store::{LazyList, Ledger, Projection, up_to};
 
 pub(crate) type DatasetShelf = PlainShelf<{ Shelf::Dataset as u8 }>;
 pub(crate) type PreferenceShelf = PlainShelf<{ Shelf::Preferences as u8 }>;
@@ -17,7 +17,7 @@ pub(crate) type GeneralShelf = PlainShelf<{ Shelf::General as u8 }>;
 pub(crate) struct PlainShelf<const SHELF: u8> {
     pub(crate) ledger: Ledger,
     /// The last event of each commit that changed it.
-    commits: Vec<Seq>,
+    commits: LazyList<Seq>,
     /// Whether the commit that is being folded has changed it.
     is_changing: bool,
 }

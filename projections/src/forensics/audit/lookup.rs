@@ -56,7 +56,7 @@ pub(crate) fn look_up(
         }
     }
     for &seq in lists.into_iter().flat_map(|list| within(list, &seqs)) {
-        records.extend(state.op_of(seq).filter(|op| wants(*op)).map(|op| (seq, op)));
+        records.extend(state.op_among(seq, &wants).map(|op| (seq, op)));
     }
     records.sort_by_key(|(seq, _)| *seq);
     records.dedup();

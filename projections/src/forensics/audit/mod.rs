@@ -9,6 +9,7 @@ mod query;
 mod readers;
 mod record;
 mod state;
+mod turn;
 
 pub use activity::{Activity, activity, changes_around};
 pub use count::{Count, Grouping, count};
@@ -19,3 +20,4 @@ pub(super) use query::{check_agent, contexts_of, dealings};
 pub(super) use readers::Readers;
 pub use record::{Record, Subject};
 pub(crate) use state::State;
+pub(super) use turn::Turn;

@@ -9,7 +9,7 @@ use super::{Op, Record, State};
 use crate::error::{Error, Result};
 use crate::forensics::lineage::lineage;
 use crate::model::{Author, Channel, EventKind, Key, Principal, RunId};
-use crate::store::{View, up_to};
+use crate::store::{View, within};
 use crate::subjects::runs;
 use crate::text::{did_you_mean, quote};
 
@@ -89,19 +89,16 @@ fn listed(view: &View<'_>, query: &Query) -> Result<Vec<Seq>> {
         None => None,
     };
     let state = view.projection::<State>()?;
-    let in_range = |seqs| {
-        let seqs = up_to(seqs, view.position());
-        &seqs[seqs.partition_point(|seq| *seq < query.since)..]
-    };
+    let wanted = query.since..=view.position();
     let by_op: Vec<_> = state
         .by_op
         .iter()
         .filter(|(op, _)| query.wants(**op))
-        .map(|(_, seqs)| in_range(seqs))
+        .map(|(_, seqs)| within(seqs, &wanted))
         .collect();
     let mut narrowed = names.map(|names| {
         let lists = names.iter().map(|(key, last)| state.about(key, *last));
-        merged(lists.map(in_range))
+        merged(lists.map(|seqs| within(seqs, &wanted)))
     });
     if query.has_author() {
         let run = query.run.as_deref().map(str::trim);
@@ -116,7 +113,7 @@ fn listed(view: &View<'_>, query: &Query) -> Result<Vec<Seq>> {
             .by_context
             .values()
             .filter(|(author, _)| query.admits(author) && is_of_run(author));
-        let by_author = merged(contexts.map(|(_, seqs)| in_range(seqs)));
+        let by_author = merged(contexts.map(|(_, seqs)| within(seqs, &wanted)));
         match &mut narrowed {
             Some(seqs) => seqs.retain(|seq| by_author.binary_search(seq).is_ok()),
             None => narrowed = Some(by_author),

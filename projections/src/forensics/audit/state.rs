@@ -2,8 +2,8 @@
 //! order.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use indexmap::IndexMap;
 use relive_log::{Header, Seq};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -11,22 +11,25 @@ use smallvec::SmallVec;
 use super::Op;
 use crate::error::Result;
 use crate::model::{Author, Change, Effect, EventKind, Key, Role, RunId, Stored, Thing, Version};
-use crate::store::{Projection, up_to};
+use crate::store::{LazyList, LazyMap, Projection, up_to};
 use crate::text::digest;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct State {
-    pub(super) by_op: BTreeMap<Op, Vec<Seq>>,
-    pub(super) by_context: BTreeMap<Seq, (Author, Vec<Seq>)>,
-    pub(super) by_key: IndexMap<Key, SmallVec<[Seq; 2]>>,
+    pub(super) by_op: BTreeMap<Op, LazyList<Seq>>,
+    pub(super) by_context: LazyMap<Seq, (Author, Vec<Seq>)>,
+    pub(super) by_key: LazyMap<Key, SmallVec<[Seq; 2]>>,
     /// The steps that are listed under a thing for having asked for it, and may not have been
     /// served it.
-    pub(super) attempts: Vec<Seq>,
+    pub(super) attempts: LazyList<Seq>,
     /// A digest of the first user of each name of a run, by a digest of that name.
-    first_users: BTreeMap<u64, u64>,
+    first_users: LazyMap<u64, u64>,
     /// The names that a second user has given to a run too, each with the context event in which
     /// they did.
     shared_names: BTreeMap<RunId, Seq>,
+    /// Each event that has another context than the one before it, with that context.
+    turns: LazyMap<Seq, Seq>,
+    last_context: Seq,
 }
 
 impl State {
@@ -36,14 +39,28 @@ impl State {
         Some(author)
     }
 
+    /// The events around `seq` that all have its context, and that context.
+    pub(super) fn turn_at(&self, seq: Seq, position: Seq) -> Option<(Range<Seq>, Seq)> {
+        let (&first, &context) = self.turns.last_until(&seq)?;
+        let next = self.turns.range(seq.next()..).next();
+        let end = next.map_or(position.next(), |(next, _)| *next);
+        Some((first..end, context))
+    }
+
     /// The operation of the record at `seq`.
     pub(super) fn op_of(&self, seq: Seq) -> Option<Op> {
-        let has_it = |(_, seqs): &(&Op, &Vec<Seq>)| seqs.binary_search(&seq).is_ok();
-        self.by_op.iter().find(has_it).map(|(op, _)| *op)
+        self.op_among(seq, |_| true)
+    }
+
+    /// The same, if it is one that the caller `wants`. The lists of the others are not read.
+    pub(super) fn op_among(&self, seq: Seq, wants: impl Fn(Op) -> bool) -> Option<Op> {
+        let mut wanted = self.by_op.iter().filter(|(op, _)| wants(**op));
+        let (op, _) = wanted.find(|(_, seqs)| seqs.binary_search(&seq).is_ok())?;
+        Some(*op)
     }
 
     pub(super) fn reads(&self) -> &[Seq] {
-        self.by_op.get(&Op::Read).map_or(&[], Vec::as_slice)
+        self.by_op.get(&Op::Read).map_or(&[], |seqs| seqs)
     }
 
     /// The records up to `position` that are about `key`.
@@ -62,7 +79,7 @@ impl State {
         seqs.push(header.seq);
         self.by_op.entry(op).or_default().push(header.seq);
         for key in keys {
-            self.by_key.entry(key).or_default().push(header.seq);
+            self.by_key.get_or_default(key).push(header.seq);
         }
     }
 
@@ -121,11 +138,11 @@ impl State {
     fn add_context(&mut self, seq: Seq, author: Author) {
         let user = digest([&author.principal.user]);
         let name = digest([author.run.as_str()]);
-        let first_user = *self.first_users.entry(name).or_insert(user);
+        let first_user = *self.first_users.get_or_insert(name, user);
         if first_user != user {
             self.shared_names.entry(author.run.clone()).or_insert(seq);
         }
-        self.by_context.insert(seq, (author, Vec::new()));
+        self.by_context.get_or_insert(seq, (author, Vec::new()));
     }
 }
 
@@ -144,6 +161,10 @@ impl Projection for State {
 
     fn apply(&mut self, event: &Stored<'_>) -> Result<()> {
         let header = event.header;
+        if header.context != self.last_context && event.kind != Some(EventKind::Context) {
+            self.turns.get_or_insert(header.seq, header.context);
+            self.last_context = header.context;
+        }
         match event.kind {
             Some(EventKind::Version(kind)) => self.add_version(header, &kind.decode(event)?),
             Some(EventKind::Step) => self.add_step(header, event.decode()?),

@@ -4,8 +4,9 @@ use std::vec;
 
 use relive_log::Seq;
 
+use super::authors::{self, Authors};
 use super::filter::Filter;
-use super::table::{Authors, Cell, Column, NULL, Rows, Source, Table, number, text};
+use super::table::{Cell, Column, NULL, Rows, Source, Table, number, text};
 use crate::error::Result;
 use crate::forensics::audit::{self, Op};
 use crate::model::{Change, Key, rfc3339};
@@ -20,9 +21,9 @@ pub(super) const TABLE: Table = Table {
         Column::text("op"),
         Column::text("kind"),
         Column::text("id").indexed(),
-        Column::text("user").indexed(),
-        Column::text("agent").indexed(),
-        Column::text("run").indexed(),
+        Column::text("user").indexed().sortable(),
+        Column::text("agent").indexed().sortable(),
+        Column::text("run").indexed().sortable(),
         Column::text("before"),
         Column::text("after"),
     ],
@@ -43,7 +44,7 @@ fn rows<'q>(source: &'q Source, view: View<'q>, filter: &Filter) -> Result<Box<d
     Ok(Box::new(Changes {
         source,
         view,
-        rest: records.into_iter(),
+        rest: authors::sorted(&view, records, &filter.order)?.into_iter(),
         seq: Seq(0),
         op: Op::Read,
         authors: Authors::default(),

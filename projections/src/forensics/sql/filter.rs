@@ -22,6 +22,8 @@ pub(super) enum Bound {
 pub(super) struct Filter {
     pub(super) narrowing: Narrowing,
     pub(super) kind: Option<String>,
+    /// The columns by which the rows must rise. SQLite does not check this again.
+    pub(super) order: Vec<&'static str>,
     first: Option<u64>,
     last: Option<u64>,
     earliest: Option<String>,

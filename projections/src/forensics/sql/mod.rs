@@ -1,6 +1,7 @@
 //! SQL over the projections. They are virtual tables of SQLite, so nothing is copied: an erasure
 //! holds, and any position can be read.
 
+mod authors;
 mod changes;
 mod engine;
 mod filter;

@@ -4,8 +4,9 @@ use std::vec;
 
 use relive_log::Seq;
 
+use super::authors::{self, Authors};
 use super::filter::Filter;
-use super::table::{Authors, Cell, Column, NULL, Rows, Source, Table, number, text};
+use super::table::{Cell, Column, NULL, Rows, Source, Table, number, text};
 use crate::error::Result;
 use crate::forensics::audit::{self, Op};
 use crate::model::{Step, rfc3339};
@@ -18,13 +19,13 @@ pub(super) const TABLE: Table = Table {
     columns: &[
         Column::integer("seq").indexed(),
         Column::text("time").indexed(),
-        Column::text("run").indexed(),
+        Column::text("run").indexed().sortable(),
         Column::text("id").indexed(),
         Column::integer("version"),
         Column::text("kind"),
         Column::text("tool"),
-        Column::text("user").indexed(),
-        Column::text("agent").indexed(),
+        Column::text("user").indexed().sortable(),
+        Column::text("agent").indexed().sortable(),
     ],
     rows,
 };
@@ -47,7 +48,7 @@ fn rows<'q>(_: &'q Source, view: View<'q>, filter: &Filter) -> Result<Box<dyn Ro
     let records = audit::look_up(&view, &filter.narrowing, filter.span(&view)?, is_step)?;
     Ok(Box::new(Served {
         view,
-        rest: records.into_iter(),
+        rest: authors::sorted(&view, records, &filter.order)?.into_iter(),
         seq: Seq(0),
         step: None,
         place: 0,

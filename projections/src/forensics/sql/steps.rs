@@ -4,8 +4,9 @@ use std::vec;
 
 use relive_log::Seq;
 
+use super::authors::{self, Authors};
 use super::filter::Filter;
-use super::table::{Authors, Cell, Column, NULL, Rows, Source, Table, json, number, text};
+use super::table::{Cell, Column, NULL, Rows, Source, Table, json, number, text};
 use crate::error::Result;
 use crate::model::{EventKind, Step, StepResult, rfc3339};
 use crate::store::View;
@@ -17,7 +18,7 @@ pub(super) const TABLE: Table = Table {
     columns: &[
         Column::integer("seq").indexed(),
         Column::text("time").indexed(),
-        Column::text("run").indexed(),
+        Column::text("run").indexed().sortable(),
         Column::integer("step"),
         Column::text("role"),
         Column::text("tool"),
@@ -25,8 +26,8 @@ pub(super) const TABLE: Table = Table {
         Column::text("result"),
         Column::integer("failed"),
         Column::text("labels"),
-        Column::text("user"),
-        Column::text("agent"),
+        Column::text("user").sortable(),
+        Column::text("agent").sortable(),
     ],
     rows,
 };
@@ -49,7 +50,7 @@ fn rows<'q>(source: &'q Source, view: View<'q>, filter: &Filter) -> Result<Box<d
     Ok(Box::new(Steps {
         source,
         view,
-        rest: steps.into_iter(),
+        rest: authors::sorted(&view, steps, &filter.order)?.into_iter(),
         seq: Seq(0),
         number: 0,
         first_in_time: *filter.seqs_in_time(&view)?.start(),

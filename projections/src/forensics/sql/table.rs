@@ -11,9 +11,8 @@ use serde_json::Value;
 use super::filter::Filter;
 use super::{changes, runs, served, steps, things};
 use crate::error::{Error, Result};
-use crate::model::{Found, Key, Principal, RunId, Thing};
+use crate::model::{Found, Key, Thing};
 use crate::store::{Store, View};
-use crate::subjects::runs::id_of;
 
 /// A table, and how to read it.
 pub struct Table {
@@ -36,6 +35,8 @@ pub struct Column {
     pub(super) is_integer: bool,
     /// Whether [`Table::rows`] looks rows up by it.
     pub(super) is_indexed: bool,
+    /// Whether it gives them in the order of this column, when the filter asks for that.
+    pub(super) is_sortable: bool,
 }
 
 impl Column {
@@ -44,6 +45,7 @@ impl Column {
             name,
             is_integer: false,
             is_indexed: false,
+            is_sortable: false,
         }
     }
 
@@ -57,6 +59,13 @@ impl Column {
     pub(super) const fn indexed(self) -> Self {
         Self {
             is_indexed: true,
+            ..self
+        }
+    }
+
+    pub(super) const fn sortable(self) -> Self {
+        Self {
+            is_sortable: true,
             ..self
         }
     }
@@ -133,26 +142,5 @@ impl Source {
         };
         self.read.lock().insert(thing.key());
         Ok(json(&(self.describe)(view, &Found { seq, thing })?))
-    }
-}
-
-/// The author of the last event that was asked about. Neighbours mostly have the same.
-#[derive(Default)]
-pub(super) struct Authors(Option<(Seq, Principal, RunId)>);
-
-impl Authors {
-    /// The cell in `user`, `agent` or `run` for the event at `seq`.
-    pub(super) fn cell(&mut self, view: &View<'_>, seq: Seq, column: &str) -> Result<Cell<'_>> {
-        let context = view.header(seq)?.context;
-        let known = match self.0.take() {
-            Some(known) if known.0 == context => known,
-            _ => (context, view.author_of(seq)?.principal, id_of(view, seq)?),
-        };
-        let (_, principal, run) = self.0.insert(known);
-        Ok(match column {
-            "user" => principal.user.as_str().into(),
-            "agent" => principal.agent.as_deref().map_or(NULL, Cell::from),
-            _ => run.as_str().into(),
-        })
     }
 }

@@ -69,7 +69,8 @@ unsafe impl VTab for VirtualTable {
         Ok((declaration.into(), connected))
     }
 
-    /// The plan has a column and a bound for each value that the cursor will be given.
+    /// The plan has a column and a bound for each value that the cursor will be given. After a
+    /// semicolon come the columns of the order.
     fn best_index(&self, info: &mut IndexInfo) -> rusqlite::Result<bool> {
         let mut usable = Vec::new();
         for (place, constraint) in info.constraints().enumerate() {
@@ -90,7 +91,9 @@ unsafe impl VTab for VirtualTable {
             plan.push(format!("{column} {bound}"));
             rows = (rows * share_left(column, bound)).max(1.0);
         }
-        info.set_idx_str(&plan.join(","))?;
+        let order = self.order_of(info).unwrap_or_default();
+        info.set_order_by_consumed(!order.is_empty());
+        info.set_idx_str(&format!("{};{}", plan.join(","), order.join(",")))?;
         info.set_estimated_cost(rows);
         info.set_estimated_rows(rows as i64);
         Ok(true)
@@ -106,6 +109,21 @@ unsafe impl VTab for VirtualTable {
             view: for_sqlite(&self.source, view)?,
             rows: None,
         })
+    }
+}
+
+impl VirtualTable {
+    /// The columns of `ORDER BY` or `GROUP BY`, if the table can sort by them all.
+    fn order_of(&self, info: &IndexInfo) -> Option<Vec<&'static str>> {
+        let mut order = Vec::new();
+        for term in info.order_bys() {
+            let column = &self.table.columns[usize::try_from(term.column()).ok()?];
+            if !column.is_sortable || term.is_order_by_desc() {
+                return None;
+            }
+            order.push(column.name);
+        }
+        Some(order)
     }
 }
 
@@ -156,8 +174,13 @@ unsafe impl VTabCursor for Cursor<'_> {
         values: &Filters<'_>,
     ) -> rusqlite::Result<()> {
         let plan = plan.unwrap_or_default().to_string_lossy();
-        let conditions = plan.split(',').filter_map(|it| it.split_once(' '));
+        let (conditions, order) = plan.split_once(';').unwrap_or_default();
+        let conditions = conditions.split(',').filter_map(|it| it.split_once(' '));
         let mut filter = Filter::default();
+        for name in order.split(',') {
+            let column = self.table.columns.iter().find(|it| it.name == name);
+            filter.order.extend(column.map(|it| it.name));
+        }
         for ((column, bound), value) in conditions.zip(values.iter()) {
             let bound = bound.parse().expect("the plan is this table's own");
             filter.add(column, bound, value);

@@ -1,7 +1,6 @@
 //! The fold of edits: the calls that name each file, and those that wrote each line. Both go by
 //! digest, so a caller reads what it finds.
 
-use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use relive_log::Seq;
@@ -11,17 +10,15 @@ use super::call::edits;
 use super::edit::digest;
 use crate::error::Result;
 use crate::model::{Change, Kind, Stored, TranscriptStep, Version};
-use crate::store::{Projection, read_sorted};
+use crate::store::{LazyList, LazySet, Projection};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct State {
     /// By a file's whole path, and by its name.
-    #[serde(deserialize_with = "read_sorted::<(u32, Seq), _, _>")]
-    by_file: BTreeSet<(u32, Seq)>,
-    #[serde(deserialize_with = "read_sorted::<(u32, Seq), _, _>")]
-    by_line: BTreeSet<(u32, Seq)>,
+    by_file: LazySet<(u32, Seq)>,
+    by_line: LazySet<(u32, Seq)>,
     /// Every call that edits.
-    pub(super) edits: Vec<Seq>,
+    pub(super) edits: LazyList<Seq>,
 }
 
 /// Where `path` leads from the folder of `call`.
@@ -42,7 +39,7 @@ fn digest_of(path: impl AsRef<Path>) -> u32 {
     digest(&path.as_ref().to_string_lossy())
 }
 
-fn latest_first(set: &BTreeSet<(u32, Seq)>, key: u32, last: Seq) -> impl Iterator<Item = Seq> {
+fn latest_first(set: &LazySet<(u32, Seq)>, key: u32, last: Seq) -> impl Iterator<Item = Seq> {
     let entries = set.range((key, Seq(0))..=(key, last));
     entries.rev().map(|(_, seq)| *seq)
 }

@@ -1,6 +1,6 @@
 //! The fold of notes: their versions, their links, and the signs by which one is looked up.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use relive_log::Seq;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::model::{Key, Kind, LinkKey, Note, NoteId, Shelf, Stored, Thing};
 use crate::search::plain_words;
-use crate::store::{Ledger, Projection, Versions, read_sorted};
+use crate::store::{LazyMap, LazySet, Ledger, Projection, Versions};
 use crate::text::{digest, squeeze};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -18,16 +18,13 @@ pub(crate) struct State {
     pub(crate) last_link: u64,
     pub(crate) last_proposal: u64,
     /// Every link that there has ever been, under each of its ends.
-    #[serde(deserialize_with = "read_sorted::<(NoteId, BTreeSet<LinkKey>), _, _>")]
-    pub(crate) links: BTreeMap<NoteId, BTreeSet<LinkKey>>,
+    pub(crate) links: LazyMap<NoteId, BTreeSet<LinkKey>>,
     /// For each note, a digest of its group while it is current.
-    #[serde(deserialize_with = "read_sorted::<(NoteId, Versions<u64>), _, _>")]
-    groups: BTreeMap<NoteId, Versions<u64>>,
+    groups: LazyMap<NoteId, Versions<u64>>,
     /// The first version of any entity.
     pub(crate) first_entity: Option<Seq>,
     /// A digest of each sign of each version, with its note.
-    #[serde(deserialize_with = "read_sorted::<(u64, NoteId), _, _>")]
-    signs: BTreeSet<(u64, NoteId)>,
+    signs: LazySet<(u64, NoteId)>,
 }
 
 /// Something that a note can be looked up by.
@@ -90,8 +87,7 @@ impl Projection for State {
                 let is_current = version.is_live() && note.is_current();
                 let group = is_current.then(|| digest([&note.own_group()]));
                 self.groups
-                    .entry(note.id)
-                    .or_default()
+                    .get_or_default(note.id)
                     .push(event.header.seq, group);
                 if version.is_live() {
                     self.add_signs(note);
@@ -100,7 +96,7 @@ impl Projection for State {
             Thing::NoteLink(link) => {
                 self.last_link = self.last_link.max(link.number);
                 for end in [link.ends.source, link.ends.target] {
-                    self.links.entry(end).or_default().insert(link.ends);
+                    self.links.get_or_default(end).insert(link.ends);
                 }
             }
             Thing::Proposal(proposal) => {

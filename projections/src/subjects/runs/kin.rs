@@ -40,7 +40,7 @@ impl Run {
     pub fn forks(&self, view: &View<'_>) -> Result<Vec<RunId>> {
         let state = view.projection::<State>()?;
         let mut forks = Vec::new();
-        for run in &state.runs {
+        for run in state.runs.values() {
             if let Some(&first) = run.steps.first()
                 && Some(&first) > self.steps.first()
                 && first <= view.position()

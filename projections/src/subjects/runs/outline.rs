@@ -59,7 +59,7 @@ pub(crate) fn numbered(
     } else if let Some(id) = run {
         state.find(id, view.position()).into_iter().collect()
     } else {
-        state.runs.iter().collect()
+        state.runs.values().collect()
     };
     let mut steps = Vec::new();
     for run in runs {

@@ -69,7 +69,7 @@ pub fn list(view: &View<'_>) -> Result<Vec<Run>> {
 pub fn latest(view: &View<'_>, count: usize) -> Result<Vec<Run>> {
     let state = view.projection::<State>()?;
     let mut runs = Vec::new();
-    for events in state.runs.iter().rev() {
+    for events in state.runs.values().rev() {
         if runs.len() == count {
             break;
         }
@@ -86,7 +86,7 @@ pub fn count(view: &View<'_>) -> Result<usize> {
     let state = view.projection::<State>()?;
     let begun = state
         .runs
-        .iter()
+        .values()
         .filter(|events| events.extent(view).is_some());
     Ok(begun.count())
 }
@@ -124,7 +124,7 @@ fn unknown(view: &View<'_>, state: &State, id: &str) -> Error {
     }
     let begun = state
         .runs
-        .iter()
+        .values()
         .filter(|events| events.extent(view).is_some())
         .map(id_of);
     let hint = did_you_mean(id, begun).unwrap_or_else(|| "`relive runs` lists them".into());
@@ -168,18 +168,14 @@ pub(crate) fn find(view: &View<'_>, id: &str) -> Result<Option<Run>> {
 /// The names under which no run has an event after `position`, each with its context events.
 pub(crate) fn finished(view: &View<'_>, position: Seq) -> Result<HashMap<String, Vec<Seq>>> {
     let state = view.projection::<State>()?;
-    let mut contexts = vec![Vec::new(); state.runs.len()];
-    for (context, place) in &state.contexts {
-        contexts[*place].push(*context);
-    }
     let mut finished = HashMap::new();
-    for (name, places) in &state.names {
+    for (name, places) in state.names.iter() {
         let spans = places
             .iter()
             .filter_map(|place| state.runs[*place].span(view.position()));
         let last = spans.map(|(_, last)| last).max();
         if last.is_some_and(|last| last <= position) {
-            let own = places.iter().flat_map(|place| &contexts[*place]);
+            let own = places.iter().flat_map(|place| &state.runs[*place].contexts);
             finished.insert(name.to_string(), own.copied().collect());
         }
     }

@@ -40,7 +40,7 @@ pub(crate) fn writes_of_session(view: &View<'_>, id: &str) -> Result<Vec<Seq>> {
     for part in state.with_subagents(session) {
         writes.extend(up_to(&part.writes, position));
         for &step in &part.served_elsewhere {
-            if state.origins[&step].0 > position {
+            if state.origins[step].0 > position {
                 continue;
             }
             let Some(&place) = state.contexts.get(&view.header(step)?.context) else {

@@ -3,9 +3,6 @@
 //!
 //! A run is one user's. Two users who give the same name have a run each.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use indexmap::IndexMap;
 use relive_log::Seq;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -17,29 +14,29 @@ use crate::model::{
     Author, Change, Changeable, EventKind, Key, Kind, Nature, RunId, Step, Stored, TranscriptStep,
     Version,
 };
-use crate::store::Projection;
+use crate::store::{LazyMap, LazySet, Projection};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct State {
-    /// In the order in which they began.
-    pub(super) runs: Vec<RunEvents>,
+    /// Each by its place in the order in which they began.
+    pub(super) runs: LazyMap<usize, RunEvents>,
+    run_count: usize,
     /// The places in `runs` of each name's runs.
-    pub(super) names: IndexMap<RunId, SmallVec<[usize; 1]>>,
+    pub(super) names: LazyMap<RunId, SmallVec<[usize; 1]>>,
     /// The place in `runs` of each context event's run.
-    pub(super) contexts: BTreeMap<Seq, usize>,
+    pub(super) contexts: LazyMap<Seq, usize>,
     /// The places in `runs` of the subagents of each session.
-    subagents: BTreeMap<String, Vec<usize>>,
+    subagents: LazyMap<String, Vec<usize>>,
     /// For each step that a transcript has too, the event that links them and the transcript's
     /// step.
-    pub(super) origins: BTreeMap<Seq, (Seq, Key)>,
+    pub(super) origins: LazyMap<Seq, (Seq, Key)>,
     /// The digest of each failed command's error, with the version that has it.
-    pub(super) failures: BTreeSet<(u32, Seq)>,
+    pub(super) failures: LazySet<(u32, Seq)>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct RunEvents {
-    /// The place of its name in `names`.
-    name: usize,
+    name: RunId,
     pub(super) user: String,
     /// Its first context event.
     pub(super) begun: Seq,
@@ -68,8 +65,7 @@ impl State {
 
     /// What a run is called at `position`.
     pub(super) fn id(&self, run: &RunEvents, position: Seq) -> RunId {
-        let name = self.name_of(run);
-        name.of_user(&run.user, |name| {
+        run.name.of_user(&run.user, |name| {
             self.named(name, position).nth(1).is_some()
         })
     }
@@ -90,32 +86,35 @@ impl State {
     fn add_context(&mut self, seq: Seq, author: Author) {
         let session = session_of(author.run.as_str());
         let parent = (session != author.run.as_str()).then(|| session.to_owned());
-        let entry = self.names.entry(author.run);
-        let name = entry.index();
-        let places = entry.or_default();
         let user = author.principal.user;
+        let places = self.names.get_or_default(author.run.clone());
         let known = places
             .iter()
             .copied()
             .find(|place| self.runs[*place].user == user);
-        let place = known.unwrap_or(self.runs.len());
-        self.contexts.insert(seq, place);
+        let place = known.unwrap_or(self.run_count);
+        self.contexts.get_or_insert(seq, place);
         if known.is_none() {
             places.push(place);
-            self.runs.push(RunEvents {
-                name,
-                user,
-                begun: seq,
-                contexts: SmallVec::new(),
-                steps: Vec::new(),
-                writes: Vec::new(),
-                served_elsewhere: Vec::new(),
-            });
+            self.run_count += 1;
             if let Some(parent) = parent {
-                self.subagents.entry(parent).or_default().push(place);
+                self.subagents.get_or_default(parent).push(place);
             }
         }
-        self.runs[place].contexts.push(seq);
+        let new = RunEvents {
+            name: author.run,
+            user,
+            begun: seq,
+            contexts: SmallVec::new(),
+            steps: Vec::new(),
+            writes: Vec::new(),
+            served_elsewhere: Vec::new(),
+        };
+        self.runs.get_or_insert(place, new).contexts.push(seq);
+    }
+
+    fn run_mut(&mut self, place: usize) -> &mut RunEvents {
+        self.runs.get_mut(&place).expect("each context has its run")
     }
 
     /// Notes a version of a transcript's step, which the run at this place wrote. A call that its
@@ -124,14 +123,14 @@ impl State {
         let step = &version.thing;
         let is_echo = step.served_by.is_some_and(|it| self.is_in_session(run, it));
         if version.change == Change::Created && !version.expired && !is_echo {
-            self.runs[run].steps.push(seq);
+            self.run_mut(run).steps.push(seq);
         }
         if let Some(served) = step.served_by
             && !self.origins.contains_key(&served)
         {
-            self.origins.insert(served, (seq, step.key()));
+            self.origins.get_or_insert(served, (seq, step.key()));
             if !is_echo {
-                self.runs[run].served_elsewhere.push(served);
+                self.run_mut(run).served_elsewhere.push(served);
             }
         }
         if step.failed
@@ -145,19 +144,14 @@ impl State {
     /// Whether `step` is one of the run at this place, or of the session that it is a subagent of.
     fn is_in_session(&self, run: usize, step: Seq) -> bool {
         let run = &self.runs[run];
-        let session = session_of(self.name_of(run).as_str());
+        let session = session_of(run.name.as_str());
         let mut runs = self.named(session, step).chain([run]);
         runs.any(|run| run.steps.binary_search(&step).is_ok())
     }
 
-    fn name_of(&self, run: &RunEvents) -> &RunId {
-        let entry = self.names.get_index(run.name);
-        entry.expect("each run's name is listed").0
-    }
-
     /// `run`, and if it is a session, its subagents.
     pub(super) fn with_subagents<'s>(&'s self, run: &'s RunEvents) -> Vec<&'s RunEvents> {
-        let places = self.subagents.get(self.name_of(run).as_str());
+        let places = self.subagents.get(run.name.as_str());
         let subagents = places.into_iter().flatten().map(|place| &self.runs[*place]);
         let own = subagents.filter(|subagent| subagent.user == run.user);
         [run].into_iter().chain(own).collect()
@@ -181,13 +175,13 @@ impl Projection for State {
         };
         match kind {
             EventKind::Step if event.is_replaced && event.decode::<Step>()?.expired => {}
-            EventKind::Step => self.runs[run].steps.push(seq),
+            EventKind::Step => self.run_mut(run).steps.push(seq),
             EventKind::Version(Kind::TranscriptStep) => {
                 self.add_transcribed(run, seq, &event.decode()?)
             }
             EventKind::Version(kind) => {
                 if kind.nature() != Nature::PartOfRun {
-                    self.runs[run].writes.push(seq);
+                    self.run_mut(run).writes.push(seq);
                 }
             }
             EventKind::Context | EventKind::Account | EventKind::Token => {}
