@@ -23,8 +23,8 @@ fn main() -> ExitCode {
     #[cfg(unix)]
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default()).ok();
 
-    let matches = match Cli::definition().try_get_matches() {
-        Ok(matches) => matches,
+    let cli = match Cli::of_hook().map_or_else(parse, Ok) {
+        Ok(cli) => cli,
         // A client takes status 2 from a hook as a refusal of the prompt.
         Err(error) if std::env::args_os().nth(1).is_some_and(|it| it == "hook") => {
             error.print().ok();
@@ -32,7 +32,6 @@ fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let mut out = Output::new(cli.json);
     let exit = cli.run(&mut out).unwrap_or_else(|error| {
         out.error(&error);
@@ -44,4 +43,8 @@ fn main() -> ExitCode {
         Exit::As(status) => status.into(),
         Exit::Fine | Exit::Found => ExitCode::FAILURE,
     }
+}
+
+fn parse() -> Result<Cli, clap::Error> {
+    Cli::from_arg_matches(&Cli::definition().try_get_matches()?)
 }

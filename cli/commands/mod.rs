@@ -143,6 +143,21 @@ pub(crate) struct Cli {
     pub(crate) json: bool,
 }
 
+/// The command line of a hook.
+#[derive(clap::Parser)]
+struct HookLine {
+    #[command(subcommand)]
+    command: HookCommand,
+
+    #[command(flatten)]
+    place: Placing,
+}
+
+#[derive(clap::Subcommand)]
+enum HookCommand {
+    Hook(hook::Hook),
+}
+
 const AFTER_HELP: &str = "Examples:
   relive setup
   relive remember 'We use pnpm, never npm.' --pin
@@ -151,6 +166,20 @@ const AFTER_HELP: &str = "Examples:
 Exit status: 0 fine; 1 failed, or a check found something; 2 bad usage.";
 
 impl Cli {
+    /// This process's command line, if it is a hook's and is sound. To define all the other commands
+    /// would take a tenth of a hook's time.
+    pub(crate) fn of_hook() -> Option<Self> {
+        let HookLine {
+            command: HookCommand::Hook(hook),
+            place,
+        } = clap::Parser::try_parse().ok()?;
+        Some(Self {
+            command: Command::Hook(hook),
+            place,
+            json: false,
+        })
+    }
+
     /// Its flags and commands, with the help that groups those.
     pub(crate) fn definition() -> clap::Command {
         help::grouped(<Self as clap::CommandFactory>::command())

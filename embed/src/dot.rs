@@ -23,3 +23,15 @@ fn sum_of_products(stored: &[u8], own: &[i16]) -> i32 {
     let products = pairs.map(|(a, b)| i32::from(a.cast_signed()) * i32::from(*b));
     products.fold(0, i32::wrapping_add)
 }
+
+/// Asks the processor to bring `bytes` near, where it can be asked.
+#[inline]
+#[allow(unsafe_code, unused_variables)]
+pub fn prefetch(bytes: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in bytes.chunks(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every such processor has the instruction, and it changes nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) };
+    }
+}

@@ -6,12 +6,19 @@ use rayon::prelude::*;
 use crate::Cause;
 use crate::attention::Context;
 use crate::floats::{gelu, normalise};
-use crate::kernel::{Instructions, Kernel, Work};
+use crate::kernel::{Instructions, Kernel, ROWS, Work};
 use crate::layout::{Reader, Shape};
 use crate::linear::{Inputs, Linear};
 
 /// All that is worked out for this many tokens stays in a core's own cache.
 const BLOCK_TOKENS: usize = 32;
+
+/// How many tokens a block has, so that each core gets as many blocks as the others.
+fn block_tokens(tokens: usize) -> usize {
+    let blocks = tokens.div_ceil(BLOCK_TOKENS);
+    let blocks = blocks.next_multiple_of(rayon::current_num_threads());
+    tokens.div_ceil(blocks).next_multiple_of(ROWS)
+}
 
 pub(crate) struct Layer<'f> {
     query: Linear<'f>,
@@ -86,7 +93,8 @@ impl<'f> Layer<'f> {
     ) {
         let layer = self;
         let width = shape.width;
-        let blocks = states.par_chunks(BLOCK_TOKENS * width);
+        let block = block_tokens(tokens) * width;
+        let blocks = states.par_chunks(block);
         let projected: Vec<_> = blocks
             .map(|states| {
                 with.run(Projecting {
@@ -101,7 +109,7 @@ impl<'f> Layer<'f> {
             .iter()
             .flat_map(|block| block.keys.chunks(width).zip(block.values.chunks(width)));
         let context = &Context::new(rows, tokens, shape);
-        let blocks = states.par_chunks_mut(BLOCK_TOKENS * width);
+        let blocks = states.par_chunks_mut(block);
         blocks.zip(&projected).for_each(|(states, block)| {
             let queries = &block.queries;
             with.run(Mixing {

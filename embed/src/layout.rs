@@ -10,7 +10,7 @@ use crate::Cause;
 const ALIGNMENT: usize = 64;
 
 /// Raise this when the sections change.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Header {

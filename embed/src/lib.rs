@@ -22,7 +22,7 @@ mod network;
 mod pieces;
 
 pub use convert::convert;
-pub use dot::dot;
+pub use dot::{dot, prefetch};
 pub use encoder::Encoder;
 pub use pieces::Tokens;
 

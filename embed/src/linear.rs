@@ -3,7 +3,7 @@
 
 use crate::Cause;
 use crate::floats::quantise;
-use crate::kernel::{COLUMNS, Kernel, Pair, ROWS, Strip};
+use crate::kernel::{COLUMNS, Kernel, LANE_COLUMNS, Pair, Strip, Sums};
 use crate::layout::{Reader, Writer};
 
 const WEIGHT_LIMIT: f32 = 127.0;
@@ -16,7 +16,7 @@ fn to_bytes(values: &[f32]) -> (Vec<i8>, f32) {
 }
 
 pub(crate) struct Linear<'f> {
-    /// For each [`COLUMNS`] outputs, a strip for each pair of inputs.
+    /// For each [`LANE_COLUMNS`] outputs, a strip for each pair of inputs.
     panels: &'f [Strip],
     scales: &'f [f32],
     biases: &'f [f32],
@@ -50,14 +50,14 @@ impl<'f> Linear<'f> {
         if inputs == 0 || !outputs.is_multiple_of(COLUMNS) || !inputs.is_multiple_of(COLUMNS) {
             return Err("a layer has another size than a multiple of 64".into());
         }
-        let mut panels = vec![[[0; 2]; COLUMNS]; outputs / COLUMNS * inputs / 2];
+        let mut panels = vec![Strip::default(); outputs / LANE_COLUMNS * inputs / 2];
         let mut scales = Vec::new();
         for output in 0..outputs {
             let column: Vec<_> = weights[output..].iter().step_by(outputs).copied().collect();
             let (bytes, scale) = to_bytes(&column);
-            let panel = &mut panels[output / COLUMNS * inputs / 2..];
-            for (strip, pair) in panel.iter_mut().zip(bytes.as_chunks().0) {
-                strip[output % COLUMNS] = *pair;
+            let lane = &mut panels[output / LANE_COLUMNS * inputs / 2..];
+            for (strip, pair) in lane.iter_mut().zip(bytes.as_chunks().0) {
+                strip[output % LANE_COLUMNS] = *pair;
             }
             scales.push(scale);
         }
@@ -74,7 +74,8 @@ impl<'f> Linear<'f> {
             biases: file.next()?,
         };
         let outputs = linear.outputs();
-        if linear.scales.len() != outputs || linear.panels.len() * 2 * COLUMNS != inputs * outputs {
+        let weights = size_of_val(linear.panels);
+        if linear.scales.len() != outputs || weights != inputs * outputs {
             return Err("its layers do not fit each other".into());
         }
         Ok(linear)
@@ -84,25 +85,25 @@ impl<'f> Linear<'f> {
         self.biases.len()
     }
 
-    /// The count of tokens is a multiple of [`ROWS`].
+    /// The count of tokens is a multiple of [`ROWS`](crate::kernel::ROWS).
     #[inline(always)]
     pub(crate) fn apply(&self, inputs: &Inputs, kernel: impl Kernel) -> Vec<f32> {
         let tokens = inputs.scales.len();
         let pairs: &[Pair] = inputs.whole.as_chunks().0;
-        let depth = pairs.len() / tokens;
+        let panel_strips = pairs.len() / tokens * COLUMNS / LANE_COLUMNS;
         let mut outputs = vec![0.0; tokens * self.outputs()];
-        for (number, panel) in self.panels.chunks(depth).enumerate() {
+        let mut sums = vec![Sums::default(); tokens];
+        for (number, panel) in self.panels.chunks(panel_strips).enumerate() {
+            kernel(pairs, panel, &mut sums);
             let start = number * COLUMNS;
             let scales = &self.scales[start..][..COLUMNS];
             let biases = &self.biases[start..][..COLUMNS];
-            for first in (0..tokens).step_by(ROWS) {
-                let rows = std::array::from_fn(|row| &pairs[(first + row) * depth..][..depth]);
-                for (token, sums) in (first..).zip(&kernel(rows, panel)) {
-                    let unit = inputs.scales[token];
-                    let row = &mut outputs[token * self.outputs() + start..][..COLUMNS];
-                    for at in 0..COLUMNS {
-                        row[at] = sums[at] as f32 * unit * scales[at] + biases[at];
-                    }
+            for (token, sums) in sums.iter().enumerate() {
+                let sums = sums.as_flattened();
+                let unit = inputs.scales[token];
+                let row = &mut outputs[token * self.outputs() + start..][..COLUMNS];
+                for at in 0..COLUMNS {
+                    row[at] = sums[at] as f32 * unit * scales[at] + biases[at];
                 }
             }
         }

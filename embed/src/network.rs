@@ -46,9 +46,12 @@ impl<'f> Network<'f> {
                 .ok_or("a token has no embedding")?;
         }
         self.norm.apply(&mut states, self.positions, width);
-        for layer in &self.layers {
-            layer.apply(&mut states, ids.len(), self.shape, with);
-        }
+        // From outside the pool, each layer would have to wake it, and then be woken.
+        rayon::scope(|_| {
+            for layer in &self.layers {
+                layer.apply(&mut states, ids.len(), self.shape, with);
+            }
+        });
         states.truncate(ids.len() * width);
         Ok(states)
     }

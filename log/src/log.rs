@@ -369,7 +369,8 @@ impl Log {
                     usage.bytes += pack.bytes().len() as u64;
                 }
                 Segment::Raw(raw) => {
-                    let used = raw.start().offset + raw.tail(raw.start()).len();
+                    let written_end = self.disk.written_end(&raw.name);
+                    let used = raw.start().offset + raw.tail_within(raw.start(), written_end).len();
                     usage.bytes += used as u64;
                     usage.reserved_bytes += (raw.bytes().len() - used) as u64;
                 }

@@ -73,8 +73,9 @@ impl Writer<'_> {
         if let (Stop::Blank, Some(handle)) = (stop, handle.filter(|handle| !handle.has_failed())) {
             return Ok(Some(Ready { raw, end, handle }));
         }
-        // Finding the tail reads the rest of the file, and most often there is none.
-        let has_tail = !raw.tail(end).is_empty();
+        // This goes by the file's name. Opening it, below, fails if that has come to mean another.
+        let written_end = self.log.disk.written_end(&raw.name);
+        let has_tail = !raw.tail_within(end, written_end).is_empty();
         if has_tail && raw.was_synced_past(end) {
             return Err(raw.damage(end, stop));
         }

@@ -150,6 +150,10 @@ pub(crate) const MAX_EXPANDED_WORDS: usize = 64;
 /// A projection is saved once it is this many events past its checkpoint.
 pub(crate) const CHECKPOINT_EVENTS: u64 = if cfg!(test) { 5 } else { 1000 };
 
+/// The same in a process that ends soon, with one more for every so many bytes of the checkpoint.
+pub(crate) const BRIEF_CHECKPOINT_EVENTS: u64 = 128;
+pub(crate) const BYTES_SAVED_FOR_A_FOLD: u64 = 16 << 10;
+
 /// Documents are moved from memory to the search index once there are this many.
 pub(crate) const INDEX_DOCUMENTS: usize = if cfg!(test) { 4 } else { 500 };
 
@@ -242,3 +246,6 @@ pub(crate) const FEW_UNEMBEDDED: usize = 8;
 
 /// How long the rest are left to that process. It may have been stopped.
 pub(crate) const EMBEDDER_PATIENCE: Duration = Duration::from_secs(2);
+
+/// A process that ends soon goes through this much of the vectors itself, and otherwise saves their places.
+pub(crate) const UNPLACED_VECTOR_BYTES: usize = if cfg!(test) { 200 } else { 1 << 18 };

@@ -29,6 +29,10 @@ pub(crate) trait Disk: Send + Sync {
     fn list(&self) -> io::Result<Vec<String>>;
     /// Maps a whole file. The map shows later writes to the file, and outlives its removal.
     fn map(&self, name: &str) -> io::Result<Box<dyn Map>>;
+    /// An offset from which on the file has nothing but zeros, as far as the system tells.
+    fn written_end(&self, _name: &str) -> Option<usize> {
+        None
+    }
     /// The file that has this name at the folder's path now, whichever folder that is.
     fn identify(&self, name: &str) -> io::Result<Option<Identity>>;
     /// Whether the folder's path still leads to this folder.

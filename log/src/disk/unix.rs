@@ -171,6 +171,23 @@ impl Disk for OsDisk {
         Ok(Box::new(Mapped { map, identity }))
     }
 
+    /// Space that is reserved counts as a hole until it is written to.
+    #[cfg(target_os = "linux")]
+    fn written_end(&self, name: &str) -> Option<usize> {
+        use rustix::fs::{SeekFrom, seek};
+        let file = self
+            .open_file(name, OFlags::RDONLY | OFlags::NONBLOCK)
+            .ok()?;
+        let mut end = 0;
+        loop {
+            match seek(&file, SeekFrom::Data(end)) {
+                Ok(start) => end = seek(&file, SeekFrom::Hole(start)).ok()?,
+                Err(Errno::NXIO) => return end.try_into().ok(),
+                Err(_) => return None,
+            }
+        }
+    }
+
     fn identify(&self, name: &str) -> io::Result<Option<Identity>> {
         identify(&self.path.join(name))
     }

@@ -129,8 +129,15 @@ impl Raw {
 
     /// The bytes after `end`, up to the last one that is not zero.
     pub(crate) fn tail(&self, end: End) -> &[u8] {
+        self.tail_within(end, None)
+    }
+
+    /// The same, where all from `written_end` on is known to be zero. Reading a file's holes is slow.
+    pub(crate) fn tail_within(&self, end: End, written_end: Option<usize>) -> &[u8] {
         const ZEROS: [u8; 4096] = [0; 4096];
-        let mut tail = self.bytes().get(end.offset..).unwrap_or_default();
+        let written = written_end.and_then(|written| self.bytes().get(..written));
+        let written = written.unwrap_or(self.bytes());
+        let mut tail = written.get(end.offset..).unwrap_or_default();
         while let Some(shorter) = tail.strip_suffix(&ZEROS) {
             tail = shorter;
         }

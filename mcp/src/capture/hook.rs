@@ -16,6 +16,7 @@ use super::{Client, chores, note_fault, tickets, traces};
 use crate::client::{Destination, NamedBy, Stage};
 use crate::import::own_tool;
 use crate::limits::{HOOK_BUDGET, HOOK_LINE_BYTES, LAST_HOOK_BUDGET};
+use crate::secrets;
 use crate::tools::catalogue;
 
 /// The shares of its budget for which a hook waits for another of its session, and reads on.
@@ -47,6 +48,9 @@ impl Hook {
         traces::note_firing(event.client, &event.name);
         if event.kind == Kind::Other {
             return Ok(None);
+        }
+        if !matches!(event.kind, Kind::Start | Kind::BeforeTool) {
+            secrets::load_ahead();
         }
         let choices = Choices::load()?;
         let facts = Facts {

@@ -61,12 +61,19 @@ pub(super) struct Context {
 pub(super) struct Held {
     pub(super) progress: Progress,
     file: PathBuf,
+    /// The progress as the file has it.
+    saved: Option<Vec<u8>>,
     _lock: File,
 }
 
 impl Held {
-    pub(super) fn save(&self) -> Result<()> {
-        state::save(&self.file, &self.progress)
+    pub(super) fn save(&mut self) -> Result<()> {
+        let progress = serde_json::to_vec(&self.progress).ok();
+        if progress != self.saved {
+            state::save(&self.file, &self.progress)?;
+            self.saved = progress;
+        }
+        Ok(())
     }
 }
 
@@ -100,8 +107,11 @@ impl Session {
     pub(super) fn hold(&self, address: &str, patience: Duration) -> Result<Option<Held>> {
         let file = self.home.join(state::name_for(address));
         let lock = state::lock(&file.with_extension("lock"), patience)?;
-        Ok(lock.map(|lock| Held {
-            progress: state::load(&file).unwrap_or_default(),
+        let Some(lock) = lock else { return Ok(None) };
+        let progress: Progress = state::load(&file).unwrap_or_default();
+        Ok(Some(Held {
+            saved: serde_json::to_vec(&progress).ok(),
+            progress,
             file,
             _lock: lock,
         }))
@@ -115,7 +125,7 @@ impl Session {
     pub(super) fn set_unfinished(&self, address: &str, is_unfinished: bool) -> Result<()> {
         let mark = self.mark(address)?;
         if is_unfinished {
-            return state::save(&mark, &());
+            return state::overwrite(&mark, b"\n");
         }
         fs::remove_file(mark).ok();
         Ok(())

@@ -41,6 +41,24 @@ pub(super) fn save(path: &Path, value: &impl Serialize) -> Result<()> {
     write().map_err(Error::io("write", path))
 }
 
+/// Writes `bytes` over the start of a file, which may be new. It costs a fraction of [`save`], since no
+/// file system writes it out at once.
+pub(super) fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        make_parent(path)?;
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let mut file = options
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path)?;
+        file.write_all(bytes)
+    };
+    write().map_err(Error::io("write", path))
+}
+
 fn make_parent(path: &Path) -> io::Result<&Path> {
     let parent = path.parent().unwrap_or(path);
     let mut folders = fs::DirBuilder::new();

@@ -13,6 +13,9 @@ const FIRED: &str = "fired";
 const FAULTS: &str = "faults";
 const MAX_CHARS: usize = 500;
 
+/// Each trace is padded to this length, and so covers the one before it.
+const FILE_BYTES: usize = 4096;
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Trace {
     pub(crate) time: Micros,
@@ -25,8 +28,11 @@ fn leave(kind: &str, client: Client, text: String) {
         time: Micros::now(),
         text,
     };
-    if let Ok(folder) = state::folder(kind) {
-        state::save(&folder.join(client.to_string()), &trace).ok();
+    if let Ok(folder) = state::folder(kind)
+        && let Ok(mut bytes) = serde_json::to_vec(&trace)
+    {
+        bytes.resize(FILE_BYTES, b' ');
+        state::overwrite(&folder.join(client.to_string()), &bytes).ok();
     }
 }
 

@@ -21,6 +21,12 @@ pub(crate) const REPLACED: &str = "[secret]";
 /// No pattern matches a shorter text.
 const LEAST_BYTES: usize = 12;
 
+/// Loads the patterns on another core, for a process that is about to need them.
+pub(crate) fn load_ahead() {
+    let load = || find("a text with no secret in it");
+    std::thread::Builder::new().spawn(load).ok();
+}
+
 /// Replaces each secret in `text`, and says how many there were.
 pub(crate) fn replace(text: &mut String) -> usize {
     let secrets = find(text);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::query::{Hit, Hits, Query, search};
-use super::question::{Among, Meaning, keep_best, weigh};
+use super::question::{Among, Meaning, best_by, weigh};
 use super::relevance::Bar;
 use crate::error::Result;
 use crate::model::Kind;
@@ -35,13 +35,12 @@ pub fn search_with_meaning(
         groups: if has_notes { None } else { Some(&[]) },
         entities: query.subjects.contains(&Kind::Entity),
     };
-    let mut weighed = weigh(view, query.text, among, Some(meaning))?;
+    let weighed = weigh(view, query.text, among, Some(meaning))?;
     let bar = Bar::new(query.text, &weighed, Some(meaning));
-    let mut near = std::mem::take(&mut weighed.weights);
-    near.retain(|weight| {
+    let near = weighed.weights().filter(|weight| {
         bar.trusts_meaning(weight) && weight.meaning.is_some() && bar.admits(weight)
     });
-    keep_best(&mut near, query.limit, |it| it.meaning.unwrap_or(0.0));
+    let near = best_by(near, query.limit, |it| it.meaning.unwrap_or(0.0));
 
     let top = hits.best.first().map_or(1.0, |hit| hit.score.max(1.0));
     let places: HashMap<_, _> = hits.best.iter().map(|hit| hit.seq).zip(0..).collect();

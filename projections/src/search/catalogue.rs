@@ -43,8 +43,9 @@ pub fn newest(view: &View<'_>, groups: &[Group], offset: usize, limit: usize) ->
     let place = |group: &Group| Some((group.kind, corpus.groups.get_index_of(&group.name)? as u32));
     let wanted: std::collections::BTreeSet<_> = groups.iter().filter_map(place).collect();
     let total: usize = groups.iter().map(|group| group.count).sum();
-    let written = corpus.entries[..corpus.written(view.position())]
-        .iter()
+    let written = corpus
+        .entries
+        .range(0..corpus.written(view.position()))
         .rev();
     let live =
         written.filter(|it| it.is_live(view.position()) && wanted.contains(&(it.kind, it.group)));

@@ -7,48 +7,24 @@ use indexmap::IndexSet;
 use relive_log::Seq;
 use serde::{Deserialize, Serialize};
 
+use super::entry::{Entry, Ordinal};
 use super::keys::Keys;
 use super::language::Tongue;
 use crate::error::Result;
 use crate::model::{Change, Key, Kind, Stored};
-use crate::store::{LazyMap, Projection};
+use crate::store::{LazyMap, LazyTable, Projection};
 use crate::text::digest;
-
-/// A document's place in the corpus, which is in the order of the log.
-pub(super) type Ordinal = u32;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Corpus {
-    pub(super) entries: Vec<Entry>,
+    pub(super) entries: LazyTable<Entry>,
     keys: Keys,
     pub(super) groups: IndexSet<String>,
     totals: BTreeMap<Kind, LazyMap<Seq, Totals>>,
     /// How many entities or notes each group has had.
     pub(super) counts: Counts,
     /// A digest of each passage of each document.
-    pub(super) passages: Vec<u64>,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Entry {
-    pub(super) seq: Seq,
-    /// The event that replaced or deleted it, or 0.
-    until: Seq,
-    /// Where its passages start among those of the corpus, and how many it has.
-    first_passage: u32,
-    pub(super) passages: u32,
-    pub(super) length: u32,
-    pub(super) group: u32,
-    ordinal: Ordinal,
-    pub(super) kind: Kind,
-    /// That of its first passage.
-    pub(super) tongue: Tongue,
-}
-
-impl Entry {
-    pub(super) fn is_live(&self, position: Seq) -> bool {
-        self.seq <= position && (self.until == Seq(0) || position < self.until)
-    }
+    pub(super) passages: LazyTable<u64>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -98,7 +74,8 @@ impl Projection for Corpus {
             Change::Created => None,
             _ => self.keys.latest(&key),
         };
-        let replaced = earlier.filter(|ordinal| self.entries[*ordinal].until == Seq(0));
+        let earlier = earlier.map(|ordinal| self.entries.at(ordinal));
+        let replaced = earlier.filter(|entry| entry.until == Seq(0));
         if replaced.is_none() && document.is_none() {
             return Ok(());
         }
@@ -107,11 +84,11 @@ impl Projection for Corpus {
             .last_until(&seq)
             .map(|(_, totals)| *totals)
             .unwrap_or_default();
-        if let Some(ordinal) = replaced {
-            let entry = &mut self.entries[ordinal];
+        if let Some(mut entry) = replaced {
             entry.until = seq;
-            totals.remove(entry);
-            recount(&mut self.counts, entry, seq, -1);
+            self.entries.set(entry.ordinal as usize, &entry);
+            totals.remove(&entry);
+            recount(&mut self.counts, &entry, seq, -1);
         }
         if let Some(document) = document {
             let ordinal = self.entries.len() as Ordinal;
@@ -123,7 +100,7 @@ impl Projection for Corpus {
             let first_passage = self.passages.len();
             let passages = version.thing.passages();
             for passage in &passages {
-                self.passages.push(digest([passage]));
+                self.passages.push(&digest([passage]));
             }
             let entry = Entry {
                 seq,
@@ -140,7 +117,7 @@ impl Projection for Corpus {
             };
             totals.add(&entry);
             recount(&mut self.counts, &entry, seq, 1);
-            self.entries.push(entry);
+            self.entries.push(&entry);
         }
         history.get_or_insert(seq, totals);
         Ok(())
@@ -152,8 +129,15 @@ impl Corpus {
         self.keys.get(entry.ordinal as usize)
     }
 
-    pub(super) fn passages_of(&self, entry: &Entry) -> &[u64] {
-        &self.passages[entry.first_passage as usize..][..entry.passages as usize]
+    /// The digests of its passages.
+    pub(super) fn passages_of(&self, entry: &Entry) -> impl Iterator<Item = u64> + use<'_> {
+        self.passages.range(entry.passage_places())
+    }
+
+    /// The document of the version at `seq`, if that has one.
+    pub(super) fn entry_at(&self, seq: Seq) -> Option<Entry> {
+        let last = self.entries.at(self.written(seq).checked_sub(1)?);
+        (last.seq == seq).then_some(last)
     }
 
     /// How many documents had been written by `position`, live or not.

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use relive_log::Seq;
 use serde::{Deserialize, Serialize};
 use tantivy::columnar::ColumnValues;
 use tantivy::directory::error::OpenReadError;
@@ -12,8 +13,8 @@ use tantivy::schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing,
 use tantivy::termdict::TermStreamer;
 use tantivy::{IndexSettings, InvertedIndexReader, SegmentReader, TantivyDocument, TantivyError};
 
-use super::corpus::{Entry, Ordinal};
 use super::disk_files::{Contents, Files};
+use super::entry::Ordinal;
 use super::language::Languages;
 use super::pattern::Pattern;
 use super::stems::STEMMER;
@@ -171,13 +172,9 @@ impl Disk {
     }
 }
 
-/// Makes the index hold `entries`, unless another process is writing it, and opens it as it then
+/// Makes the index hold the documents at `seqs`, unless another process is writing it, and opens it as it then
 /// is. The files that it shares with `known` are not read again.
-pub(super) fn extend(
-    view: &View<'_>,
-    entries: &[Entry],
-    known: Option<&Disk>,
-) -> Result<Option<Disk>> {
+pub(super) fn extend(view: &View<'_>, seqs: &[Seq], known: Option<&Disk>) -> Result<Option<Disk>> {
     let Some(folder) = folder(view) else {
         return Ok(None);
     };
@@ -193,11 +190,11 @@ pub(super) fn extend(
         let child = cache.child(FOLDER).map_err(Error::io("write", &folder))?;
         let files = Files::new(child, known);
         let found = Disk::read(view, &files, &folder);
-        if !is_ours || found.as_ref().map_or(0, Disk::documents) >= entries.len() {
+        if !is_ours || found.as_ref().map_or(0, Disk::documents) >= seqs.len() {
             return Ok(found);
         }
         let held = found.map(|disk| disk.summary);
-        add(view, entries, held, &files, &folder)?;
+        add(view, seqs, held, &files, &folder)?;
         Ok(Disk::read(view, &files, &folder))
     };
     match extend() {
@@ -206,15 +203,15 @@ pub(super) fn extend(
     }
 }
 
-/// Adds the entries after those that are `held`. With `None`, the index is made anew.
+/// Adds the documents after those that are `held`. With `None`, the index is made anew.
 fn add(
     view: &View<'_>,
-    entries: &[Entry],
+    seqs: &[Seq],
     held: Option<Summary>,
     files: &Files,
     folder: &Path,
 ) -> Result<()> {
-    let Some(last) = entries.last() else {
+    let Some(&last) = seqs.last() else {
         return Ok(());
     };
     let failed = |cause: TantivyError| Error::io("write", folder)(io::Error::other(cause));
@@ -229,9 +226,9 @@ fn add(
     let mut text = String::new();
     let first = held.as_ref().map_or(0, |held| held.documents);
     let mut languages = held.map(|held| held.languages).unwrap_or_default();
-    for (ordinal, entry) in entries.iter().enumerate().skip(first) {
+    for (ordinal, &seq) in seqs.iter().enumerate().skip(first) {
         text.clear();
-        if let Some(document) = view.version(entry.seq)?.thing.document() {
+        if let Some(document) = view.version(seq)?.thing.document() {
             let own = terms::of_document(&document, |term, weight| {
                 for _ in 0..weight {
                     text.extend([term, " "]);
@@ -245,9 +242,9 @@ fn add(
         writer.add_document(document).map_err(failed)?;
     }
     let summary = Summary {
-        stamp: Stamp::new(view.store(), last.seq, view.last_removal())?,
+        stamp: Stamp::new(view.store(), last, view.last_removal())?,
         stemmer: STEMMER.into(),
-        documents: entries.len(),
+        documents: seqs.len(),
         languages,
     };
     let mut commit = writer.prepare_commit().map_err(failed)?;

@@ -47,7 +47,7 @@ impl Vector {
         Ok(parts.iter().map(|floats| Self::new(floats)).collect())
     }
 
-    fn new(floats: &[f32]) -> Self {
+    pub(super) fn new(floats: &[f32]) -> Self {
         let largest = floats
             .iter()
             .fold(f32::MIN_POSITIVE, |most, part| part.abs().max(most));

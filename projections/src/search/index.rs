@@ -14,8 +14,8 @@ use std::time::Duration;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use relive_log::Seq;
 
-use super::corpus::{Entry, Ordinal};
 use super::disk::{self, Disk};
+use super::entry::{Entry, Ordinal};
 use super::language::Languages;
 use super::pattern::{FULL, INFLECTED, Pattern};
 use super::stems::Spellings;
@@ -92,13 +92,12 @@ pub(crate) fn prepare(view: &View<'_>) -> Result<()> {
     let mut terms = index.terms.write();
     index.is_open.store(true, Ordering::Relaxed);
     terms.open(view);
-    let Some(entries) = terms.due(view, &corpus, INDEX_DOCUMENTS) else {
+    let Some(seqs) = terms.due(view, &corpus, INDEX_DOCUMENTS) else {
         return Ok(());
     };
     // Indexing may take long, and the corpus cannot follow the log while it is held.
-    let entries = entries.to_vec();
     drop(corpus);
-    let flushed = terms.flush(view, &entries);
+    let flushed = terms.flush(view, &seqs);
     index.alone.lock().take();
     flushed
 }
@@ -125,14 +124,14 @@ pub(super) fn terms<'s>(
     {
         return Ok(Held::Whole(terms));
     }
-    let bytes_of = |scope: &[usize]| bytes(scope.iter().map(|at| &corpus.entries[*at]));
+    let bytes_of = |scope: &[usize]| bytes(scope.iter().map(|at| corpus.entries.at(*at)));
     let mut terms = match index.terms.try_write_for(SHORT_WAIT) {
         Some(terms) => terms,
         None => {
             let scope = scope();
             let own = bytes_of(&scope);
             let wait = Duration::from_nanos(own * WAIT_NANOS_A_BYTE);
-            if own * SMALL_SCOPE >= bytes(&corpus.entries[..wanted]) {
+            if own * SMALL_SCOPE >= bytes(corpus.entries.range(0..wanted)) {
                 index.terms.write()
             } else if let Some(terms) = index.terms.try_write_for(wait) {
                 terms
@@ -142,9 +141,9 @@ pub(super) fn terms<'s>(
         }
     };
     terms.open(view);
-    let is_wanted = |entry: &&Entry| has_transcripts || entry.kind != Kind::TranscriptStep;
-    let unindexed = &corpus.entries[terms.covered.min(wanted)..wanted];
-    let unindexed = bytes(unindexed.iter().filter(is_wanted));
+    let is_wanted = |entry: &Entry| has_transcripts || entry.kind != Kind::TranscriptStep;
+    let unindexed = corpus.entries.range(terms.covered.min(wanted)..wanted);
+    let unindexed = bytes(unindexed.filter(is_wanted));
     if unindexed > UNINDEXED_BYTES {
         let scope = scope();
         if bytes_of(&scope) * SMALL_SCOPE < unindexed {
@@ -154,13 +153,13 @@ pub(super) fn terms<'s>(
     }
     index.is_open.store(true, Ordering::Relaxed);
     index.alone.lock().take();
-    if let Some(entries) = terms.due(view, corpus, PATIENCE * INDEX_DOCUMENTS) {
+    if let Some(seqs) = terms.due(view, corpus, PATIENCE * INDEX_DOCUMENTS) {
         // Where the cache cannot be written, the tail gives the same answers.
-        terms.flush(view, entries).ok();
+        terms.flush(view, &seqs).ok();
     }
     while terms.covered < wanted {
         let next = terms.covered;
-        if is_wanted(&&corpus.entries[next]) {
+        if is_wanted(&corpus.entries.at(next)) {
             terms.add(view, corpus, next)?;
         } else {
             terms.passed_over.push(next);
@@ -174,8 +173,8 @@ pub(super) fn terms<'s>(
     Ok(Held::Whole(RwLockWriteGuard::downgrade(terms)))
 }
 
-fn bytes<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> u64 {
-    let lengths = entries.into_iter().map(|entry| u64::from(entry.length));
+fn bytes(entries: impl Iterator<Item = Entry>) -> u64 {
+    let lengths = entries.map(|entry| u64::from(entry.length));
     lengths.sum()
 }
 
@@ -245,18 +244,14 @@ impl Terms {
     }
 
     /// The documents that are safe in the log, if the disk lacks `threshold` of them.
-    fn due<'c>(
-        &self,
-        view: &View<'_>,
-        corpus: &'c Corpus,
-        threshold: usize,
-    ) -> Option<&'c [Entry]> {
+    fn due(&self, view: &View<'_>, corpus: &Corpus, threshold: usize) -> Option<Vec<Seq>> {
         let synced = corpus.written(view.position().min(view.store().log().synced()));
-        (synced >= self.on_disk() + threshold).then_some(&corpus.entries[..synced])
+        let seqs = corpus.entries.range(0..synced).map(|entry| entry.seq);
+        (synced >= self.on_disk() + threshold).then(|| seqs.collect())
     }
 
-    fn flush(&mut self, view: &View<'_>, entries: &[Entry]) -> Result<()> {
-        if let Some(disk) = disk::extend(view, entries, self.disk.as_ref())?
+    fn flush(&mut self, view: &View<'_>, seqs: &[Seq]) -> Result<()> {
+        if let Some(disk) = disk::extend(view, seqs, self.disk.as_ref())?
             && disk.documents() > self.on_disk()
         {
             *self = Self::on(view, Some(disk));
@@ -265,7 +260,7 @@ impl Terms {
     }
 
     fn add(&mut self, view: &View<'_>, corpus: &Corpus, ordinal: usize) -> Result<()> {
-        let thing = view.version(corpus.entries[ordinal].seq)?.thing;
+        let thing = view.version(corpus.entries.at(ordinal).seq)?.thing;
         if let Some(document) = thing.document() {
             let languages = terms::of_document(&document, |term, weight| {
                 self.add_term(term, ordinal as Ordinal, weight)

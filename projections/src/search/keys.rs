@@ -1,30 +1,38 @@
-//! The keys of the corpus's documents, in a form that loads as one piece. A hook loads the corpus, and
-//! looks at next to none of them.
+//! The keys of the corpus's documents. A hook loads the corpus, and looks at next to none of them.
 
 use std::collections::HashMap;
-use std::fmt;
 
-use serde::de::Visitor;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::corpus::Ordinal;
+use super::entry::Ordinal;
 use crate::model::Key;
+use crate::store::{LazyTable, Piece};
 
-/// So many keys are looked up by going through them all. For more, a table pays.
-const SCANS: usize = 24;
+/// Keys are looked up by going through them, the newest first, until that has cost this many passes over
+/// them all. Then a table pays.
+const SCANS: usize = 16;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Deserialize)]
 pub(super) struct Keys {
     /// Each document's key, encoded, one after another.
-    #[serde(serialize_with = "write_bytes", deserialize_with = "read_bytes")]
-    bytes: Vec<u8>,
-    /// Where each ends.
-    ends: Vec<u64>,
+    stored: Piece,
+    /// Where each ends, in the two together.
+    ends: LazyTable<u64>,
+    /// The keys that follow those.
     #[serde(skip)]
-    scans: usize,
+    added: Vec<u8>,
+    #[serde(skip)]
+    compared: usize,
     /// The last document of each key.
     #[serde(skip)]
     latest: Option<HashMap<Box<[u8]>, Ordinal>>,
+}
+
+impl Serialize for Keys {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let all = Piece::from([&self.stored[..], &self.added].concat());
+        (all, &self.ends).serialize(serializer)
+    }
 }
 
 fn encoded(key: &Key) -> Vec<u8> {
@@ -33,8 +41,13 @@ fn encoded(key: &Key) -> Vec<u8> {
 
 impl Keys {
     fn bytes_of(&self, ordinal: usize) -> &[u8] {
-        let start = ordinal.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.bytes[start as usize..self.ends[ordinal] as usize]
+        let before = ordinal.checked_sub(1);
+        let start = before.map_or(0, |before| self.ends.at(before)) as usize;
+        let length = self.ends.at(ordinal) as usize - start;
+        match start.checked_sub(self.stored.len()) {
+            Some(start) => &self.added[start..][..length],
+            None => &self.stored[start..][..length],
+        }
     }
 
     pub(super) fn get(&self, ordinal: usize) -> Key {
@@ -44,47 +57,28 @@ impl Keys {
     /// Adds that of the next document.
     pub(super) fn push(&mut self, key: &Key) {
         let key = encoded(key);
-        self.bytes.extend(&key);
+        self.added.extend(&key);
         if let Some(latest) = &mut self.latest {
             latest.insert(key.into(), self.ends.len() as Ordinal);
         }
-        self.ends.push(self.bytes.len() as u64);
+        let end = self.stored.len() + self.added.len();
+        self.ends.push(&(end as u64));
     }
 
     /// The last document that has had `key`.
     pub(super) fn latest(&mut self, key: &Key) -> Option<usize> {
         let key = encoded(key);
-        let all = 0..self.ends.len();
-        if self.scans < SCANS {
-            self.scans += 1;
-            return all.rev().find(|at| self.bytes_of(*at) == key);
+        let count = self.ends.len();
+        if self.latest.is_none() && self.compared < SCANS * count {
+            let found = (0..count).rfind(|at| self.bytes_of(*at) == key);
+            self.compared += count - found.unwrap_or(0);
+            return found;
         }
         if self.latest.is_none() {
-            let entries = all.map(|at| (self.bytes_of(at).into(), at as Ordinal));
+            let entries = (0..count).map(|at| (self.bytes_of(at).into(), at as Ordinal));
             self.latest = Some(entries.collect());
         }
         let ordinal = self.latest.as_ref()?.get(&key[..])?;
         Some(*ordinal as usize)
     }
-}
-
-fn write_bytes<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_bytes(bytes)
-}
-
-fn read_bytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
-    struct Bytes;
-
-    impl Visitor<'_> for Bytes {
-        type Value = Vec<u8>;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("bytes")
-        }
-
-        fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Vec<u8>, E> {
-            Ok(bytes.into())
-        }
-    }
-    deserializer.deserialize_bytes(Bytes)
 }

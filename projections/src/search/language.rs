@@ -269,7 +269,7 @@ pub(crate) fn is_english(text: &str) -> bool {
 }
 
 /// What most of a text is written in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray)]
 pub(super) enum Tongue {
     English,
     /// Another language of the Latin script.

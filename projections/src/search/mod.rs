@@ -12,10 +12,12 @@ mod corpus;
 mod disk;
 mod disk_files;
 mod embedding;
+mod entry;
 mod function_words;
 mod index;
 mod keys;
 mod language;
+mod overlap;
 mod pattern;
 mod query;
 mod question;
@@ -26,6 +28,7 @@ mod stems;
 mod stop_words;
 mod terms;
 mod vector_file;
+mod vector_places;
 mod vectors;
 
 pub use blend::{has_meaning, search_with_meaning};
@@ -34,7 +37,7 @@ pub(crate) use index::{is_open, prepare};
 pub use query::{Hit, Hits, Query, search};
 pub use question::Meaning;
 pub(crate) use question::{
-    Among, Weighed, Weight, groups, keep_best, neighbours, weigh, weigh_threads,
+    Among, Weighed, Weight, best_by, groups, neighbours, weigh, weigh_threads,
 };
 pub(crate) use relevance::{Bar, score};
 

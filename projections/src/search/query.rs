@@ -5,7 +5,8 @@ use std::collections::HashSet;
 
 use relive_log::Seq;
 
-use super::corpus::{Entry, Ordinal, Totals};
+use super::corpus::Totals;
+use super::entry::{Entry, Ordinal};
 use super::index::{self, Sought, Terms};
 use super::pattern::{Pattern, has_digit};
 use super::stems::Spellings;
@@ -106,7 +107,7 @@ pub fn search(view: &View<'_>, query: &Query<'_>) -> Result<Hits> {
         scored.retain(|(_, score)| *score >= least);
     }
     let hits = scored.into_iter().map(|(entry, score)| Hit {
-        key: corpus.key(entry),
+        key: corpus.key(&entry),
         seq: entry.seq,
         score,
     });
@@ -147,7 +148,7 @@ impl Visible<'_> {
     fn ordinals(&self) -> Vec<usize> {
         let entries = &self.corpus.entries;
         (0..entries.len())
-            .filter(|at| self.holds(&entries[*at]))
+            .filter(|at| self.holds(&entries.at(*at)))
             .collect()
     }
 }
@@ -178,7 +179,7 @@ impl<'a, 't> Ranking<'a, 't> {
         }
     }
 
-    fn rank(mut self, text: &str) -> Result<Vec<(&'a Entry, f64)>> {
+    fn rank(mut self, text: &str) -> Result<Vec<(Entry, f64)>> {
         for word in text.split_whitespace() {
             self.word(word)?;
         }
@@ -194,7 +195,7 @@ impl<'a, 't> Ranking<'a, 't> {
         for shares in self.shares.chunk_by(|a, b| a.0 == b.0) {
             let (ordinal, _) = shares[0];
             let score = shares.iter().map(|(_, share)| share).sum();
-            scored.push((&self.visible.corpus.entries[ordinal as usize], score));
+            scored.push((self.visible.corpus.entries.at(ordinal as usize), score));
         }
         Ok(scored)
     }
@@ -292,7 +293,7 @@ impl<'a, 't> Ranking<'a, 't> {
         self.terms.postings(&sought.into(), |ordinal, count| {
             // The index may have been written by a process that had read further.
             let entry = self.visible.corpus.entries.get(ordinal as usize);
-            if entry.is_some_and(|entry| self.visible.holds(entry)) {
+            if entry.is_some_and(|entry| self.visible.holds(&entry)) {
                 found.push((ordinal, count));
             }
         })?;
@@ -319,7 +320,7 @@ impl<'a, 't> Ranking<'a, 't> {
         self.ceiling += most;
         self.shares.reserve(matched.len());
         for (ordinal, count) in matched {
-            let entry = &self.visible.corpus.entries[ordinal as usize];
+            let entry = self.visible.corpus.entries.at(ordinal as usize);
             let length = f64::from(entry.length) / average_length;
             self.shares
                 .push((ordinal, most * bm25::saturation(count.into(), length)));

@@ -8,23 +8,16 @@ use std::time::Instant;
 
 use relive_log::Seq;
 
-use super::bm25::{rarity, saturation};
-use super::corpus::{Entry, Ordinal};
 use super::embedding::{Embedder, Vector};
+use super::entry::{Entry, Ordinal};
 use super::language::Tongue;
+use super::overlap::Overlaps;
 use super::query::check_length;
-use super::vectors::Embeddable;
-use super::{Corpus, index, sought, vectors};
+use super::vectors::{Embeddable, Nearness};
+use super::{Corpus, vectors};
 use crate::error::Result;
 use crate::model::{Key, Kind};
 use crate::store::View;
-
-/// Rarity is judged as if there were this many more documents, or in a small store every word that
-/// matched would be common.
-const UNSEEN_DOCUMENTS: f64 = 20.0;
-
-/// A code that no more documents have is a sign of them.
-const RARE_DOCUMENTS: usize = 5;
 
 /// A model, and how long a search may spend on documents that have no vector yet.
 #[derive(Clone, Copy)]
@@ -59,12 +52,35 @@ pub(crate) struct Weight {
     pub(crate) group: usize,
 }
 
-/// A document to weigh.
-struct Chosen {
-    /// Its place in the corpus.
-    ordinal: usize,
+/// A document to weigh. There may be very many, so it is small.
+pub(super) struct Chosen {
+    seq: Seq,
+    pub(super) ordinal: Ordinal,
     /// As [`Weight::group`].
-    group: usize,
+    pub(super) group: u32,
+    pub(super) length: u32,
+    /// Thousands of them raise the bar as far as it goes, so the count stops short.
+    passages: u16,
+    tongue: Tongue,
+}
+
+impl Chosen {
+    #[inline]
+    fn new(entry: &Entry, group: usize) -> Self {
+        Self {
+            seq: entry.seq,
+            ordinal: entry.ordinal,
+            group: group as u32,
+            length: entry.length,
+            passages: entry.passages.try_into().unwrap_or(u16::MAX),
+            tongue: entry.tongue,
+        }
+    }
+
+    #[inline]
+    pub(super) fn entry(&self, corpus: &Corpus) -> Entry {
+        corpus.entries.at(self.ordinal as usize)
+    }
 }
 
 /// Which documents a question is put to.
@@ -100,11 +116,11 @@ impl<'a> Among<'a> {
             _ => None,
         };
         let mut chosen = Vec::with_capacity(corpus.entries.len());
-        for (ordinal, entry) in corpus.entries.iter().enumerate() {
+        for entry in corpus.entries.iter() {
             if entry.is_live(position)
-                && let Some(group) = place_of_group(entry)
+                && let Some(group) = place_of_group(&entry)
             {
-                chosen.push(Chosen { ordinal, group });
+                chosen.push(Chosen::new(&entry, group));
             }
         }
         chosen
@@ -114,19 +130,55 @@ impl<'a> Among<'a> {
     pub(crate) fn things(self, view: &View<'_>) -> Result<Vec<(Key, Seq)>> {
         let corpus = view.projection::<Corpus>()?;
         let chosen = self.choose(&corpus, view.position());
-        let entries = chosen.iter().map(|it| &corpus.entries[it.ordinal]);
-        Ok(entries.map(|it| (corpus.key(it), it.seq)).collect())
+        let entries = chosen.iter().map(|it| it.entry(&corpus));
+        Ok(entries.map(|it| (corpus.key(&it), it.seq)).collect())
     }
 }
 
 /// How each document in scope answers a question.
 pub(crate) struct Weighed {
-    pub(crate) weights: Vec<Weight>,
+    chosen: Vec<Chosen>,
+    overlaps: Overlaps,
+    /// It is empty if there is no model.
+    nearness: Vec<Nearness>,
     /// How many of them lack a vector, if there is a model.
     pub(crate) unembedded: usize,
-    /// How many passages they have.
-    pub(super) passages: usize,
     pub(super) question: Option<Vector>,
+}
+
+impl Weighed {
+    /// In their order.
+    pub(crate) fn weights(&self) -> impl ExactSizeIterator<Item = Weight> {
+        (0..self.chosen.len()).map(|place| self.weight(place))
+    }
+
+    #[inline(always)]
+    fn weight(&self, place: usize) -> Weight {
+        let chosen = &self.chosen[place];
+        let overlap = self.overlaps.of(place);
+        let cosine = self.nearness.get(place).and_then(Nearness::cosine);
+        Weight {
+            seq: chosen.seq,
+            words: overlap.words,
+            coverage: overlap.coverage,
+            matched: overlap.matched,
+            has_rare_code: overlap.has_rare_code,
+            meaning: cosine.map(f64::from),
+            tongue: chosen.tongue,
+            group: chosen.group as usize,
+        }
+    }
+
+    /// That of the version at `seq`, if they are in the order of the log.
+    pub(crate) fn weight_of(&self, seq: Seq) -> Option<Weight> {
+        let place = self.chosen.binary_search_by_key(&seq, |it| it.seq).ok()?;
+        Some(self.weight(place))
+    }
+
+    /// How many passages they have.
+    pub(super) fn passages(&self) -> usize {
+        self.chosen.iter().map(|it| usize::from(it.passages)).sum()
+    }
 }
 
 /// Weighs them in the order of the log.
@@ -158,11 +210,8 @@ pub(crate) fn weigh_threads(
     weigh_chosen(view, text, true, meaning, |corpus| {
         let mut chosen = Vec::new();
         for (group, seqs) in threads.iter().enumerate() {
-            for seq in seqs {
-                if let Ok(ordinal) = corpus.entries.binary_search_by_key(seq, |entry| entry.seq) {
-                    chosen.push(Chosen { ordinal, group });
-                }
-            }
+            let entries = seqs.iter().filter_map(|seq| corpus.entry_at(*seq));
+            chosen.extend(entries.map(|entry| Chosen::new(&entry, group)));
         }
         chosen
     })
@@ -173,11 +222,18 @@ pub(crate) fn neighbours(
     weights: &[Weight],
     at: usize,
 ) -> impl Iterator<Item = (usize, f64)> + use<'_> {
+    around(at, |place| Some(weights.get(place)?.group))
+}
+
+/// The same, among documents whose `thread_of` each place is known.
+pub(super) fn around<T: PartialEq>(
+    at: usize,
+    thread_of: impl Fn(usize) -> Option<T>,
+) -> impl Iterator<Item = (usize, f64)> {
     const SHARES: [(isize, f64); 4] = [(-2, 0.25), (-1, 0.5), (1, 0.5), (2, 0.25)];
     SHARES.into_iter().filter_map(move |(offset, share)| {
         let other = at.checked_add_signed(offset)?;
-        let is_in_thread = weights.get(other)?.group == weights[at].group;
-        is_in_thread.then_some((other, share))
+        (thread_of(other) == thread_of(at)).then_some((other, share))
     })
 }
 
@@ -189,169 +245,72 @@ fn weigh_chosen(
     choose: impl FnOnce(&Corpus) -> Vec<Chosen>,
 ) -> Result<Weighed> {
     check_length(text)?;
-    let without_meaning = || {
+    let by_words = || {
         let corpus = view.projection::<Corpus>()?;
         let chosen = choose(&corpus);
-        let entries = || chosen.iter().map(|chosen| &corpus.entries[chosen.ordinal]);
         let weighed = Weighed {
-            weights: by_words(view, &corpus, text, &chosen, in_threads)?,
+            overlaps: Overlaps::find(view, &corpus, text, &chosen, in_threads)?,
+            chosen,
+            nearness: Vec::new(),
             unembedded: 0,
-            passages: entries().map(|entry| entry.passages as usize).sum(),
             question: None,
         };
-        let documents: Vec<_> = match meaning {
-            Some(_) => entries().map(|it| Embeddable::of(&corpus, it)).collect(),
-            None => Vec::new(),
-        };
-        Ok((weighed, documents))
+        Ok((weighed, corpus))
     };
     let Some(Meaning { embedder, deadline }) = meaning else {
-        return Ok(without_meaning()?.0);
+        return Ok(by_words()?.0);
     };
-    let (question, (mut weighed, documents)) = vectors::ask(view, embedder, text, without_meaning)?;
-    if documents.is_empty() {
+    let (question, (mut weighed, corpus)) = vectors::ask(view, embedder, text, by_words)?;
+    if weighed.chosen.is_empty() {
         return Ok(weighed);
     }
-    let mut nearness = vectors::nearness(view, &question, &documents);
-    if nearness.iter().any(|it| it.lacks_vectors) {
-        weighed.unembedded = vectors::fill(view, embedder, &documents, deadline)?;
-        nearness = vectors::nearness(view, &question, &documents);
+    weighed.nearness = vectors::nearness(view, &question, &weighed.chosen, |chosen| {
+        corpus.passages_of(&chosen.entry(&corpus))
+    });
+
+    let mut places = Vec::new();
+    let mut lacking = Vec::new();
+    for (place, nearness) in weighed.nearness.iter().enumerate() {
+        if nearness.lacks_vectors {
+            let entry = weighed.chosen[place].entry(&corpus);
+            places.push(place);
+            lacking.push(Embeddable::of(&corpus, &entry));
+        }
     }
-    for (weight, nearness) in weighed.weights.iter_mut().zip(nearness) {
-        weight.meaning = nearness.cosine.map(f64::from);
+    // Embedding may take long, and the corpus cannot follow the log while it is held.
+    drop(corpus);
+    if !lacking.is_empty() {
+        weighed.unembedded = vectors::fill(view, embedder, &lacking, deadline)?;
+        let found = vectors::nearness(view, &question, &lacking, Embeddable::digests);
+        for (place, nearness) in places.into_iter().zip(found) {
+            weighed.nearness[place] = nearness;
+        }
     }
     weighed.question = Some(question);
     Ok(weighed)
 }
 
-fn by_words(
-    view: &View<'_>,
-    corpus: &Corpus,
-    text: &str,
-    chosen: &[Chosen],
-    in_threads: bool,
-) -> Result<Vec<Weight>> {
-    const OUTSIDE: Ordinal = Ordinal::MAX;
-    // The place in `weights` of each document in the corpus.
-    let mut places = vec![OUTSIDE; corpus.entries.len()];
-    let mut weights = Vec::with_capacity(chosen.len());
-    let mut lengths = Vec::with_capacity(chosen.len());
-    for &Chosen { ordinal, group } in chosen {
-        let entry = &corpus.entries[ordinal];
-        places[ordinal] = weights.len() as Ordinal;
-        weights.push(Weight {
-            seq: entry.seq,
-            words: 0.0,
-            coverage: 0.0,
-            matched: 0,
-            has_rare_code: false,
-            meaning: None,
-            tongue: entry.tongue,
-            group,
-        });
-        lengths.push(f64::from(entry.length));
-    }
-    if weights.is_empty() {
-        return Ok(weights);
-    }
-    if in_threads {
-        lengths = with_neighbours(&lengths, &weights);
-    }
-    let total = weights.len() as f64;
-    let average_length = lengths.iter().sum::<f64>() / total;
-    let index = index::terms(view, corpus, false, || {
-        chosen.iter().map(|it| it.ordinal).collect()
-    })?;
-    let mut most = 0.0;
-    let mut counts = Counts::new(weights.len());
-    for (sought, word) in sought::in_index(text, &index) {
-        index.postings(&sought, |ordinal, count| {
-            let place = match places.get(ordinal as usize) {
-                None | Some(&OUTSIDE) => return,
-                Some(&place) => place as usize,
-            };
-            counts.add(place, count.into());
-            if in_threads {
-                for (other, share) in neighbours(&weights, place) {
-                    counts.add(other, share * f64::from(count));
-                }
-            }
-        })?;
-        let frequency = counts.matched.len().max(1) as f64;
-        let is_rare_code = word.is_code && counts.matched.len() <= RARE_DOCUMENTS;
-        // A code that no document has says no more against each than any other word does.
-        let emphasis = if counts.matched.is_empty() {
-            1.0
-        } else {
-            word.emphasis
-        };
-        let worth = emphasis * rarity(total + UNSEEN_DOCUMENTS, frequency);
-        most += worth;
-        for (place, count) in counts.drain() {
-            let weight = &mut weights[place];
-            weight.words += worth * saturation(count, lengths[place] / average_length);
-            weight.coverage += worth;
-            weight.matched += 1;
-            weight.has_rare_code |= is_rare_code;
-        }
-    }
-    for weight in weights.iter_mut().filter(|weight| weight.coverage > 0.0) {
-        weight.words /= most;
-        weight.coverage /= most;
-    }
-    Ok(weights)
-}
-
-/// Each length, with the shares of its neighbours' lengths added.
-fn with_neighbours(lengths: &[f64], weights: &[Weight]) -> Vec<f64> {
-    let mut sums = lengths.to_vec();
-    for (at, sum) in sums.iter_mut().enumerate() {
-        for (other, share) in neighbours(weights, at) {
-            *sum += share * lengths[other];
-        }
-    }
-    sums
-}
-
-/// How often each document has one word. Counts are multiples of a quarter, so their sums are exact
-/// in any order.
-struct Counts {
-    by_place: Vec<f64>,
-    /// The places whose count is not 0.
-    matched: Vec<usize>,
-}
-
-impl Counts {
-    fn new(documents: usize) -> Self {
-        Self {
-            by_place: vec![0.0; documents],
-            matched: Vec::new(),
-        }
-    }
-
-    fn add(&mut self, place: usize, count: f64) {
-        if self.by_place[place] == 0.0 {
-            self.matched.push(place);
-        }
-        self.by_place[place] += count;
-    }
-
-    /// Gives each place that has a count, and starts again for the next word.
-    fn drain(&mut self) -> impl Iterator<Item = (usize, f64)> {
-        let by_place = &mut self.by_place;
-        self.matched
-            .drain(..)
-            .map(|place| (place, std::mem::take(&mut by_place[place])))
-    }
-}
-
-/// Leaves the `limit` best by `score`, in order. Of two that tie, the earlier in the log comes
-/// first.
-pub(crate) fn keep_best(weights: &mut Vec<Weight>, limit: usize, score: impl Fn(&Weight) -> f64) {
+/// The `limit` best by `score`, in order. Of two that tie, the earlier in the log comes first.
+pub(crate) fn best_by(
+    weights: impl Iterator<Item = Weight>,
+    limit: usize,
+    score: impl Fn(&Weight) -> f64,
+) -> Vec<Weight> {
     let order = |a: &Weight, b: &Weight| score(b).total_cmp(&score(a)).then(a.seq.cmp(&b.seq));
-    if limit < weights.len() {
-        weights.select_nth_unstable_by(limit, order);
-        weights.truncate(limit);
+    let mut best = Vec::new();
+    // One that is known not to be among them.
+    let mut outdone = None;
+    for weight in weights {
+        if outdone.is_some_and(|outdone| order(&weight, &outdone).is_gt()) {
+            continue;
+        }
+        best.push(weight);
+        if best.len() > limit.saturating_mul(2) {
+            outdone = Some(*best.select_nth_unstable_by(limit, order).1);
+            best.truncate(limit);
+        }
     }
-    weights.sort_unstable_by(order);
+    best.sort_unstable_by(order);
+    best.truncate(limit);
+    best
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use relive_log::Seq;
 
-use super::question::{Weighed, Weight, keep_best};
+use super::question::{Weighed, Weight, best_by};
 use super::relevance::{Bar, score};
 use super::{sought, terms, vectors};
 use crate::error::Result;
@@ -24,9 +24,8 @@ const STEM_CHARS: usize = 5;
 impl Weighed {
     /// The best `limit` of those that `bar` admits.
     pub(crate) fn best(&self, view: &View<'_>, bar: &Bar, limit: usize) -> Result<Vec<Weight>> {
-        let admitted = self.weights.iter().filter(|weight| bar.admits(weight));
-        let mut best: Vec<_> = admitted.copied().collect();
-        keep_best(&mut best, limit.max(SECOND_LOOKS), score);
+        let admitted = self.weights().filter(|weight| bar.admits(weight));
+        let mut best = best_by(admitted, limit.max(SECOND_LOOKS), score);
         if let Some(question) = &self.question
             && best.len() > FEEDBACK_DOCUMENTS
             && bar.trusts_meaning(&best[0])

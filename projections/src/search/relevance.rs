@@ -54,7 +54,7 @@ pub(crate) struct Bar {
 
 impl Bar {
     pub(crate) fn new(question: &str, weighed: &Weighed, meaning: Option<Meaning<'_>>) -> Self {
-        let crowding = (weighed.passages as f64 / FEW_PASSAGES).max(1.0);
+        let crowding = (weighed.passages() as f64 / FEW_PASSAGES).max(1.0);
         let knows_all = meaning.is_some_and(|meaning| meaning.embedder.is_multilingual());
         Self {
             is_chat: is_chat(question),

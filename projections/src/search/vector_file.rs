@@ -17,7 +17,8 @@ use std::path::Path;
 use relive_log::Guarded;
 
 use super::embedding::Vector;
-use crate::limits::{APPEND_PATIENCE, MAPPED_BYTES};
+use super::vector_places::{Places, ending};
+use crate::limits::{APPEND_PATIENCE, MAPPED_BYTES, UNPLACED_VECTOR_BYTES};
 use crate::store::{Folder, lock_within};
 
 pub(super) const FOLDER: &str = "vectors";
@@ -26,20 +27,60 @@ pub(super) const FOLDER: &str = "vectors";
 const FRAME_BYTES: usize = 8;
 const HEADING_BYTES: usize = 12;
 
+/// While one record is compared, the one this far ahead is fetched from memory.
+const LOOK_AHEAD: usize = 8;
+
 /// As much of the file as has been read.
 #[derive(Default)]
 pub(super) struct VectorFile {
     pub(super) model: String,
-    /// How much of the file has been read, and the last bytes of that. A file that lacks them is
-    /// another.
+    /// Whether its process ends soon. It then checks a record when it uses it, and not all of them first.
+    pub(super) is_brief: bool,
+    /// How much of the file has been read, and the [`ending`] of that.
     offset: u64,
     ending: [u8; 32],
-    /// A large file as it was first found, with the length of its sound records.
-    mapped: Option<(Guarded, usize)>,
-    /// The records after those.
+    /// The start of a large file.
+    mapped: Option<Mapped>,
+    /// The records after those, and where each is.
     bytes: Vec<u8>,
-    /// Where each passage's vectors are, in the two together.
     passages: HashMap<u64, Range<usize>, BuildHasherDefault<AsItIs>>,
+}
+
+struct Mapped {
+    map: Guarded,
+    places: Places,
+    /// Whether each record has passed its checksum.
+    is_checked: bool,
+    /// Whether the next process would be glad of the places.
+    is_unsaved: bool,
+}
+
+impl Mapped {
+    /// Goes through the whole of `map`, as far as its records are sound.
+    fn checked(map: Guarded, is_unsaved: bool) -> Self {
+        let mut records = Vec::new();
+        let mut end = 0;
+        while let Some((digest, record)) = sound_record(&map.bytes()[end..]) {
+            records.push((digest, end));
+            end += record.len();
+        }
+        Self {
+            places: Places::new(&records, &map.bytes()[..end]),
+            map,
+            is_checked: true,
+            is_unsaved,
+        }
+    }
+
+    #[inline]
+    fn record_at(&self, offset: usize, digest: u64) -> Option<&[u8]> {
+        let bytes = self.map.bytes().get(offset..)?;
+        let (owner, record) = match self.is_checked {
+            true => first_record(bytes)?,
+            false => sound_record(bytes)?,
+        };
+        (owner == digest).then_some(record)
+    }
 }
 
 /// A digest is its own hash.
@@ -66,32 +107,50 @@ impl VectorFile {
 
     /// The stored vectors of the text with this digest.
     pub(super) fn vectors(&self, digest: u64) -> Option<&[u8]> {
-        let place = self.passages.get(&digest)?;
-        Some(self.at(place.clone()))
+        self.record(digest).map(vectors_in)
     }
 
-    fn mapped_bytes(&self) -> usize {
-        self.mapped.as_ref().map_or(0, |(_, length)| *length)
+    /// The same for each of many. They are all over the file, so each is asked for before it is needed.
+    pub(super) fn many(&self, digests: &[u64]) -> impl Iterator<Item = Option<&[u8]>> {
+        let mapped = self.mapped.as_ref();
+        let likeliest = |digest: &u64| mapped?.places.of(*digest).next();
+        let offsets: Vec<_> = digests.iter().map(likeliest).collect();
+        let mut usual_length = 0;
+        digests.iter().enumerate().map(move |(at, &digest)| {
+            let Some(mapped) = mapped else {
+                return self.vectors(digest);
+            };
+            if let Some(&Some(ahead)) = offsets.get(at + LOOK_AHEAD) {
+                let record = mapped.map.bytes().get(ahead..ahead + usual_length);
+                relive_embed::prefetch(record.unwrap_or_default());
+            }
+            let record = offsets[at].and_then(|offset| mapped.record_at(offset, digest));
+            let record = record.or_else(|| self.record(digest))?;
+            usual_length = record.len();
+            Some(vectors_in(record))
+        })
     }
 
-    fn at(&self, place: Range<usize>) -> &[u8] {
-        let skipped = self.mapped_bytes();
-        match &self.mapped {
-            Some((map, _)) if place.start < skipped => &map.bytes()[place],
-            _ => &self.bytes[place.start - skipped..place.end - skipped],
+    /// The whole record of the text with this digest.
+    pub(super) fn record(&self, digest: u64) -> Option<&[u8]> {
+        if let Some(place) = self.passages.get(&digest) {
+            return Some(&self.bytes[place.clone()]);
         }
+        let mapped = self.mapped.as_ref()?;
+        let mut offsets = mapped.places.of(digest);
+        offsets.find_map(|offset| mapped.record_at(offset, digest))
     }
 
-    /// The whole record of the text with this digest, which it then no longer has.
-    pub(super) fn take_record(&mut self, digest: u64) -> Option<&[u8]> {
-        let place = self.passages.remove(&digest)?;
-        Some(self.at(place.start - FRAME_BYTES - HEADING_BYTES..place.end))
+    /// The places of its records, once, if they should be saved.
+    pub(super) fn take_unsaved_places(&mut self) -> Option<&Places> {
+        let mapped = self.mapped.as_mut()?;
+        std::mem::take(&mut mapped.is_unsaved).then_some(&mapped.places)
     }
 
     /// Reads what has been appended to its file in `cache`.
     pub(super) fn catch_up(&mut self, cache: &Path) -> io::Result<()> {
         let mut file = File::open(cache.join(FOLDER).join(&self.model))?;
-        self.read_on(&mut file)
+        self.read_on(&mut file, Some(cache))
     }
 
     fn has_read_from(&self, mut file: &File) -> bool {
@@ -105,23 +164,26 @@ impl VectorFile {
         read.is_ok() && ending == self.ending
     }
 
-    /// Stops before a record that is damaged, or still being written.
-    fn read_on(&mut self, file: &mut File) -> io::Result<()> {
+    /// Stops before a record that is damaged, or still being written. Places are looked for in `cache`.
+    fn read_on(&mut self, file: &mut File, cache: Option<&Path>) -> io::Result<()> {
         if !self.has_read_from(file) {
             self.offset = 0;
         }
         // What is mapped goes with its file, if another program has written over that.
-        let is_lost = |(map, _): &(Guarded, usize)| self.offset == 0 || map.is_cut();
+        let is_lost = |mapped: &Mapped| self.offset == 0 || mapped.map.is_cut();
         if self.mapped.as_ref().is_some_and(is_lost) {
-            *self = Self::new(&self.model);
+            self.offset = 0;
+            self.mapped = None;
+            self.bytes.clear();
+            self.passages.clear();
         }
-        if self.passages.is_empty()
+        if self.mapped.is_none()
             && self.bytes.is_empty()
             // Windows would not let an erasure delete it.
             && cfg!(unix)
             && file.metadata()?.len() >= MAPPED_BYTES
         {
-            self.map(file)?;
+            self.map(file, cache.filter(|_| self.is_brief))?;
         }
         let start = self.bytes.len();
         file.seek(SeekFrom::Start(self.offset))?;
@@ -129,35 +191,37 @@ impl VectorFile {
         let end = self.index_from(start);
         if end > start {
             self.offset += (end - start) as u64;
-            self.ending = self.bytes.last_chunk().copied().unwrap_or_default();
+            self.ending = ending(&self.bytes);
         }
         Ok(())
     }
 
-    fn map(&mut self, file: &File) -> io::Result<()> {
+    fn map(&mut self, file: &File, cache: Option<&Path>) -> io::Result<()> {
         let map = Guarded::new(file)?;
-        let bytes = map.bytes();
-        let first_length = first_record(bytes).map_or(usize::MAX, |(_, length)| length);
-        self.passages.reserve(bytes.len() / first_length);
-        let mut end = 0;
-        while let Some((digest, length)) = first_record(&bytes[end..]) {
-            self.passages
-                .insert(digest, end + FRAME_BYTES + HEADING_BYTES..end + length);
-            end += length;
-        }
-        self.offset = end as u64;
-        self.ending = bytes[..end].last_chunk().copied().unwrap_or_default();
-        self.mapped = Some((map, end));
+        let length = map.bytes().len();
+        let saved = cache.and_then(|cache| Places::load(cache, map.bytes()));
+        let is_recent = |places: &Places| length - places.covered() <= UNPLACED_VECTOR_BYTES;
+        let mapped = match saved.filter(is_recent) {
+            Some(places) => Mapped {
+                map,
+                places,
+                is_checked: false,
+                is_unsaved: false,
+            },
+            None => Mapped::checked(map, cache.is_some() && length > UNPLACED_VECTOR_BYTES),
+        };
+        let covered = &mapped.map.bytes()[..mapped.places.covered()];
+        self.offset = covered.len() as u64;
+        self.ending = ending(covered);
+        self.mapped = Some(mapped);
         Ok(())
     }
 
     /// Notes the sound records from `at` on, drops what follows them, and gives their end.
     fn index_from(&mut self, mut at: usize) -> usize {
-        let skipped = self.mapped_bytes();
-        while let Some((digest, length)) = first_record(&self.bytes[at..]) {
-            let start = at + FRAME_BYTES + HEADING_BYTES;
-            at += length;
-            self.passages.insert(digest, skipped + start..skipped + at);
+        while let Some((digest, record)) = sound_record(&self.bytes[at..]) {
+            self.passages.insert(digest, at..at + record.len());
+            at += record.len();
         }
         self.bytes.truncate(at);
         at
@@ -192,22 +256,101 @@ impl VectorFile {
         if !lock_within(&file, APPEND_PATIENCE)? {
             return Err(io::ErrorKind::ResourceBusy.into());
         }
-        self.read_on(&mut file)?;
+        self.read_on(&mut file, None)?;
         file.set_len(self.offset)?;
         file.seek(SeekFrom::End(0))?;
         file.write_all(records)?;
-        self.read_on(&mut file)
+        self.read_on(&mut file, None)
     }
 }
 
-/// The digest and the whole length of the record that `bytes` start with, if it is sound.
-fn first_record(bytes: &[u8]) -> Option<(u64, usize)> {
-    let (crc, rest) = bytes.split_first_chunk()?;
-    let (length, rest) = rest.split_first_chunk()?;
-    let body = rest.get(..u32::from_le_bytes(*length) as usize)?;
-    if body.len() < HEADING_BYTES || crc32fast::hash(body) != u32::from_le_bytes(*crc) {
-        return None;
-    }
+/// The digest and the bytes of the record that `bytes` start with, unchecked.
+#[inline]
+fn first_record(bytes: &[u8]) -> Option<(u64, &[u8])> {
+    let (length, body) = bytes.get(size_of::<u32>()..)?.split_first_chunk()?;
+    let length = u32::from_le_bytes(*length) as usize;
     let digest = u64::from_le_bytes(*body.first_chunk()?);
-    Some((digest, FRAME_BYTES + body.len()))
+    let record = bytes.get(..FRAME_BYTES + length)?;
+    (length >= HEADING_BYTES).then_some((digest, record))
+}
+
+/// The same, if it passes its checksum.
+fn sound_record(bytes: &[u8]) -> Option<(u64, &[u8])> {
+    let (digest, record) = first_record(bytes)?;
+    let crc = u32::from_le_bytes(*record.first_chunk()?);
+    (crc == crc32fast::hash(&record[FRAME_BYTES..])).then_some((digest, record))
+}
+
+fn vectors_in(record: &[u8]) -> &[u8] {
+    &record[FRAME_BYTES + HEADING_BYTES..]
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    const DIGESTS: u64 = 40;
+
+    /// Some share their slot and their top bits.
+    fn digest(number: u64) -> u64 {
+        (number / 3).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ (number % 3) << 33
+    }
+
+    fn add(cache: &Path, numbers: Range<u64>) {
+        let mut file = VectorFile::new("model");
+        for number in numbers {
+            let vector = Vector::new(&[1.0, number as f32 / 127.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+            file.add(digest(number), &[vector], Folder::open(cache).ok());
+        }
+    }
+
+    /// Each number whose own vector a brief process finds, and whether it had the places.
+    fn found_briefly(cache: &Path) -> (Vec<u64>, bool) {
+        let mut file = VectorFile::new("model");
+        file.is_brief = true;
+        file.catch_up(cache).unwrap();
+        if let Some(places) = file.take_unsaved_places() {
+            places.save(&Folder::open(cache).unwrap()).unwrap();
+        }
+        let digests: Vec<_> = (0..2 * DIGESTS).map(digest).collect();
+        let mut found = Vec::new();
+        for (number, vectors) in (0..).zip(file.many(&digests)) {
+            assert_eq!(vectors, file.vectors(digest(number)));
+            if let Some(vectors) = vectors {
+                assert_eq!(u64::from(vectors[5]), number);
+                found.push(number);
+            }
+        }
+        (found, !file.mapped.unwrap().is_checked)
+    }
+
+    fn flip(path: &Path, at: usize) {
+        let mut bytes = fs::read(path).unwrap();
+        bytes[at] ^= 1;
+        fs::write(path, bytes).unwrap();
+    }
+
+    #[test]
+    fn saved_places_serve_while_they_fit_the_file_and_never_give_a_damaged_vector() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = folder.path();
+        let up_to = |end| Vec::from_iter(0..end);
+        add(cache, 0..DIGESTS);
+        assert_eq!(found_briefly(cache), (up_to(DIGESTS), false));
+        assert_eq!(found_briefly(cache), (up_to(DIGESTS), true));
+        add(cache, DIGESTS..DIGESTS + 2);
+        assert_eq!(found_briefly(cache), (up_to(DIGESTS + 2), true));
+        add(cache, DIGESTS + 2..2 * DIGESTS);
+        assert_eq!(found_briefly(cache), (up_to(2 * DIGESTS), false));
+
+        flip(&cache.join("vector-places"), 100);
+        assert_eq!(found_briefly(cache), (up_to(2 * DIGESTS), false));
+        flip(&cache.join("vectors/model"), 25);
+        assert_eq!(found_briefly(cache), (Vec::from_iter(1..2 * DIGESTS), true));
+        fs::remove_file(cache.join("vectors/model")).unwrap();
+        add(cache, 1..DIGESTS);
+        assert_eq!(found_briefly(cache), (Vec::from_iter(1..DIGESTS), false));
+    }
 }

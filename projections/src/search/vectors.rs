@@ -1,6 +1,7 @@
 //! The vectors of a store's passages: making those that are lacking, and comparing them with a
 //! question.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::thread;
 use std::time::Instant;
@@ -10,13 +11,14 @@ use rayon::prelude::*;
 use relive_log::Seq;
 use smallvec::SmallVec;
 
-use super::corpus::{Corpus, Entry};
+use super::corpus::Corpus;
 use super::embedding::{Embedder, Vector};
+use super::entry::Entry;
 use super::vector_file::{FOLDER, VectorFile};
 use crate::error::Result;
 use crate::limits::{EMBEDDER_PATIENCE, EMBEDDING_THREADS, FEW_UNEMBEDDED, SHARED_DOCUMENTS};
 use crate::model::Kind;
-use crate::store::{Folder, Store, View, lock_within};
+use crate::store::{Folder, Store, View, ends_soon, lock_within};
 
 const LOCK: &str = "vectors.lock";
 
@@ -30,14 +32,17 @@ impl Embeddable {
     pub(super) fn of(corpus: &Corpus, entry: &Entry) -> Self {
         Self {
             seq: entry.seq,
-            digests: corpus.passages_of(entry).into(),
+            digests: corpus.passages_of(entry).collect(),
         }
+    }
+
+    pub(super) fn digests(&self) -> impl Iterator<Item = u64> {
+        self.digests.iter().copied()
     }
 
     fn at(view: &View<'_>, seq: Seq) -> Result<Option<Self>> {
         let corpus = view.projection::<Corpus>()?;
-        let found = corpus.entries.binary_search_by_key(&seq, |entry| entry.seq);
-        Ok(found.ok().map(|at| Self::of(&corpus, &corpus.entries[at])))
+        Ok(corpus.entry_at(seq).map(|entry| Self::of(&corpus, &entry)))
     }
 }
 
@@ -58,10 +63,16 @@ impl Loaded {
         if self.file.model != embedder.id() || self.removal != view.last_removal() {
             self.removal = view.last_removal();
             self.file = VectorFile::new(embedder.id());
+            self.file.is_brief = ends_soon();
         }
         let store = view.store();
         if let Some(cache) = store.borrowed_cache().or(store.cache()) {
             self.file.catch_up(cache).ok();
+        }
+        if let Some(places) = self.file.take_unsaved_places()
+            && let Some(cache) = store.hold_cache(self.removal)
+        {
+            places.save(&cache).ok();
         }
     }
 
@@ -181,35 +192,53 @@ fn embed(
 }
 
 /// How near a document is to a question.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Nearness {
-    /// That of its nearest passage, if any has a vector.
-    pub(super) cosine: Option<f32>,
+    /// That of its nearest passage. It is infinitely low if none has a vector.
+    cosine: f32,
     pub(super) lacks_vectors: bool,
 }
 
-pub(super) fn nearness(
+impl Nearness {
+    const UNKNOWN: Self = Self {
+        cosine: f32::NEG_INFINITY,
+        lacks_vectors: false,
+    };
+
+    #[inline]
+    pub(super) fn cosine(&self) -> Option<f32> {
+        (self.cosine > f32::NEG_INFINITY).then_some(self.cosine)
+    }
+}
+
+/// How near each of `documents` is, by the `digests` of its passages.
+pub(super) fn nearness<'d, D: Sync, P: Iterator<Item = u64>>(
     view: &View<'_>,
     question: &Vector,
-    documents: &[Embeddable],
+    documents: &'d [D],
+    digests: impl Fn(&'d D) -> P + Sync,
 ) -> Vec<Nearness> {
-    let loaded = &*Loaded::of(view).read();
-    let nearest = |document: &Embeddable| {
-        let mut nearness = Nearness::default();
-        for &digest in &document.digests {
-            match loaded.cosine(question, digest) {
+    let file = &Loaded::of(view).read().file;
+    let compare = |(documents, nearness): (&'d [D], &mut [Nearness])| {
+        let mut owners = Vec::with_capacity(documents.len());
+        let mut passages = Vec::with_capacity(documents.len());
+        for (owner, document) in documents.iter().enumerate() {
+            passages.extend(digests(document));
+            owners.resize(passages.len(), owner);
+        }
+        for (owner, vectors) in owners.into_iter().zip(file.many(&passages)) {
+            let nearness = &mut nearness[owner];
+            match vectors.and_then(|vectors| question.nearest(vectors)) {
+                Some(cosine) => nearness.cosine = nearness.cosine.max(cosine),
                 None => nearness.lacks_vectors = true,
-                cosine if cosine > nearness.cosine => nearness.cosine = cosine,
-                Some(_) => {}
             }
         }
-        nearness
     };
-    documents
-        .par_iter()
-        .with_min_len(SHARED_DOCUMENTS)
-        .map(nearest)
-        .collect()
+    let mut nearness = vec![Nearness::UNKNOWN; documents.len()];
+    let shares = documents.par_chunks(SHARED_DOCUMENTS);
+    let results = nearness.par_chunks_mut(SHARED_DOCUMENTS);
+    shares.zip(results).for_each(compare);
+    nearness
 }
 
 /// The cosine of `question` with each passage of the version at `seq`.
@@ -273,11 +302,12 @@ impl SavedVectors {
 
     /// Puts back those of the passages that are still in the log.
     pub(crate) fn restore(self, view: &View<'_>) -> Result<()> {
-        for mut file in self.0 {
+        for file in self.0 {
             let corpus = view.projection::<Corpus>()?;
             let mut records = Vec::new();
-            for &digest in &corpus.passages {
-                if let Some(record) = file.take_record(digest) {
+            let mut seen = HashSet::new();
+            for digest in corpus.passages.iter().filter(|it| seen.insert(*it)) {
+                if let Some(record) = file.record(digest) {
                     records.extend_from_slice(record);
                 }
             }
@@ -306,9 +336,9 @@ pub fn embed_pending(
     let mut documents = Vec::new();
     // The last is embedded first.
     for kind in kinds.iter().rev() {
-        for entry in &corpus.entries {
+        for entry in corpus.entries.iter() {
             if entry.kind == *kind && entry.is_live(view.position()) {
-                documents.push(Embeddable::of(&corpus, entry));
+                documents.push(Embeddable::of(&corpus, &entry));
             }
         }
     }

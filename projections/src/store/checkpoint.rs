@@ -10,8 +10,9 @@ use relive_log::{Head, Seq};
 use serde::{Deserialize, Serialize};
 use tantivy::directory::OwnedBytes;
 
-use super::{Folder, Piece, Projection, Store, contents};
+use super::{Folder, Piece, Projection, Store, contents, ends_soon};
 use crate::error::{Error, Result};
+use crate::limits::{BRIEF_CHECKPOINT_EVENTS, BYTES_SAVED_FOR_A_FOLD, CHECKPOINT_EVENTS};
 
 /// Raise this when any projection's state, or the way that text is indexed, changes.
 const LAYOUT: u32 = 9;
@@ -48,12 +49,33 @@ impl Stamp {
     }
 }
 
-pub(super) fn load<P: Projection>(store: &Store, removal: Seq) -> Option<(Seq, P)> {
+/// A checkpoint that there is.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Saved {
+    pub(super) seq: Seq,
+    bytes: usize,
+}
+
+impl Saved {
+    /// The position from which it is worth saving again. A larger state is saved less often.
+    pub(super) fn due(self) -> Seq {
+        let events = if ends_soon() {
+            // Each of the many processes to come would fold these events anew.
+            BRIEF_CHECKPOINT_EVENTS + self.bytes as u64 / BYTES_SAVED_FOR_A_FOLD
+        } else {
+            // Saving then takes a fixed share of the time spent writing.
+            CHECKPOINT_EVENTS.max(self.seq.0 / 64)
+        };
+        Seq(self.seq.0 + events)
+    }
+}
+
+pub(super) fn load<P: Projection>(store: &Store, removal: Seq) -> Option<(Saved, P)> {
     let file = File::open(store.cache()?.join(P::NAME)).ok()?;
     parse(store, removal, contents(file).ok()?)
 }
 
-fn parse<P: Projection>(store: &Store, removal: Seq, bytes: OwnedBytes) -> Option<(Seq, P)> {
+fn parse<P: Projection>(store: &Store, removal: Seq, bytes: OwnedBytes) -> Option<(Saved, P)> {
     let (crc, rest) = bytes.split_first_chunk()?;
     if u32::from_le_bytes(*crc) != crc32fast::hash(rest) {
         return None;
@@ -65,7 +87,11 @@ fn parse<P: Projection>(store: &Store, removal: Seq, bytes: OwnedBytes) -> Optio
     let state = bytes.slice(bytes.len() - rest.len()..bytes.len());
     let mut state: P = Piece::new(state).decode()?;
     state.reindex();
-    Some((stamp.head.seq, state))
+    let saved = Saved {
+        seq: stamp.head.seq,
+        bytes: bytes.len(),
+    };
+    Some((saved, state))
 }
 
 fn file(store: &Store, seq: Seq, removal: Seq, state: &impl Serialize) -> Result<Vec<u8>> {
@@ -83,13 +109,16 @@ pub(super) fn save<P: Projection>(
     seq: Seq,
     removal: Seq,
     state: &P,
-) -> Result<()> {
-    let written = cache.replace(P::NAME, &file(store, seq, removal, state)?);
-    if written.is_err() && store.has_dropped(cache) {
-        return Ok(());
+) -> Result<Saved> {
+    let bytes = file(store, seq, removal, state)?;
+    if let Err(cause) = cache.replace(P::NAME, &bytes)
+        && !store.has_dropped(cache)
+    {
+        let path = store.folder().join("cache").join(P::NAME);
+        return Err(Error::io("write", path)(cause));
     }
-    let path = store.folder().join("cache").join(P::NAME);
-    written.map_err(Error::io("write", path))
+    let bytes = bytes.len();
+    Ok(Saved { seq, bytes })
 }
 
 /// Reads `bytes` as a whole file, and then as the state behind a sound stamp.

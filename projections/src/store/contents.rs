@@ -22,6 +22,10 @@ pub fn expect_to_end_soon() {
     ENDS_SOON.store(true, Ordering::Relaxed);
 }
 
+pub(crate) fn ends_soon() -> bool {
+    ENDS_SOON.load(Ordering::Relaxed)
+}
+
 struct Mapped(Guarded);
 
 impl Deref for Mapped {
@@ -38,8 +42,7 @@ unsafe impl StableDeref for Mapped {}
 
 pub(crate) fn contents(mut file: File) -> io::Result<OwnedBytes> {
     // Windows would not let an erasure delete a file that is mapped.
-    let may_map = cfg!(unix) && ENDS_SOON.load(Ordering::Relaxed);
-    if may_map && file.metadata()?.len() >= MAPPED_BYTES {
+    if cfg!(unix) && ends_soon() && file.metadata()?.len() >= MAPPED_BYTES {
         return Ok(OwnedBytes::new(Mapped(Guarded::new(&file)?)));
     }
     let mut bytes = Vec::new();

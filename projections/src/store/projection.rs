@@ -10,9 +10,9 @@ use relive_log::Seq;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Store, View, checkpoint};
+use super::checkpoint::{self, Saved};
+use super::{Store, View};
 use crate::error::{Error, Result};
-use crate::limits::CHECKPOINT_EVENTS;
 use crate::model::Stored;
 
 /// A state that is a fold of the log.
@@ -77,8 +77,7 @@ struct Folded<P> {
     /// The last removal before the fold began. A later one changes events that are already folded.
     /// `None` until loaded.
     removal: Option<Seq>,
-    /// The position of its checkpoint.
-    saved: Seq,
+    saved: Saved,
 }
 
 impl<P: Projection> Slot<P> {
@@ -92,12 +91,12 @@ impl<P: Projection> Slot<P> {
             drop(folded);
             let mut writing = self.0.write();
             if writing.removal < Some(removal) {
-                let (seq, state) = checkpoint::load(store, removal).unwrap_or_default();
+                let (saved, state) = checkpoint::load(store, removal).unwrap_or_default();
                 *writing = Folded {
                     state,
-                    seq,
+                    seq: saved.seq,
                     removal: Some(removal),
-                    saved: seq,
+                    saved,
                 };
             }
             writing.fold(store, position)?;
@@ -114,10 +113,7 @@ impl<P: Projection> Slot<P> {
             return Ok(());
         };
         let seq = folded.seq;
-        // A larger state is saved less often, so that saving takes a fixed share of the time spent
-        // writing.
-        let due = folded.saved.0 + CHECKPOINT_EVENTS.max(folded.saved.0 / 64);
-        if seq.0 < due || store.log().synced() < seq {
+        if seq < folded.saved.due() || store.log().synced() < seq {
             return Ok(());
         }
         let cache = if P::FEELS_REMOVALS {
@@ -126,9 +122,9 @@ impl<P: Projection> Slot<P> {
             store.open_cache()
         };
         let Some(cache) = cache else { return Ok(()) };
-        checkpoint::save(store, &cache, seq, removal, &folded.state)?;
+        let saved = checkpoint::save(store, &cache, seq, removal, &folded.state)?;
         drop(folded);
-        self.0.write().saved = seq;
+        self.0.write().saved = saved;
         Ok(())
     }
 

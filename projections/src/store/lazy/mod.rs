@@ -8,11 +8,13 @@ mod map;
 mod page;
 mod piece;
 mod set;
+mod table;
 
 pub(crate) use list::LazyList;
 pub(crate) use map::LazyMap;
 pub(crate) use piece::Piece;
 pub(crate) use set::LazySet;
+pub(crate) use table::{LazyTable, Row};
 
 #[cfg(test)]
 mod tests;

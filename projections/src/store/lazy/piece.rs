@@ -45,6 +45,7 @@ impl Default for Piece {
 impl Deref for Piece {
     type Target = [u8];
 
+    #[inline]
     fn deref(&self) -> &[u8] {
         &self.0
     }

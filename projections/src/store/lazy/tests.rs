@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{LazyList, LazyMap, Piece};
+use super::{LazyList, LazyMap, LazyTable, Piece};
 use crate::tests::seeded;
 
 fn saved_and_loaded<T: Serialize + DeserializeOwned>(value: &T) -> T {
@@ -58,6 +58,33 @@ proptest! {
             }
         }
         prop_assert!(map.iter().eq(&tree));
+    }
+
+    #[test]
+    fn a_table_is_like_a_vector_whenever_it_is_saved(deeds in deeds()) {
+        let mut table = LazyTable::default();
+        let mut vector = Vec::<u64>::new();
+        for deed in deeds {
+            match deed {
+                Deed::Add(_) => {
+                    table.push(&(300 * vector.len() as u64));
+                    vector.push(300 * vector.len() as u64);
+                }
+                Deed::Change(place) if usize::from(place / 4) < vector.len() => {
+                    let place = usize::from(place / 4);
+                    vector[place] += 1;
+                    table.set(place, &vector[place]);
+                }
+                Deed::Change(_) => {}
+                Deed::Read(place, limit) => {
+                    prop_assert_eq!(table.get(place.into()), vector.get(usize::from(place)).copied());
+                    let is_below = |row: u64| row < 100 * u64::from(limit);
+                    prop_assert_eq!(table.partition_point(is_below), vector.partition_point(|row| is_below(*row)));
+                }
+                Deed::Restart => table = saved_and_loaded(&table),
+            }
+        }
+        prop_assert!(table.iter().eq(vector));
     }
 
     #[test]

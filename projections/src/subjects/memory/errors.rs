@@ -3,7 +3,7 @@
 use super::{Audience, Recalled};
 use crate::error::Result;
 use crate::model::Note;
-use crate::search::{Among, keep_best, weigh};
+use crate::search::{Among, best_by, weigh};
 use crate::store::View;
 use crate::subjects::notes::is_quoted;
 use crate::subjects::runs::error_lines;
@@ -19,15 +19,10 @@ const LEAST_WORDS: u32 = 3;
 /// code that few others have. Best first.
 pub fn about_error(view: &View<'_>, audience: &Audience, output: &str) -> Result<Vec<Recalled>> {
     let lines = error_lines(output);
-    let mut weights = weigh(
-        view,
-        &lines.join("\n"),
-        Among::notes(&audience.groups()),
-        None,
-    )?
-    .weights;
-    weights.retain(|weight| weight.words > 0.0);
-    keep_best(&mut weights, CANDIDATES, |weight| weight.words);
+    let groups = audience.groups();
+    let weighed = weigh(view, &lines.join("\n"), Among::notes(&groups), None)?;
+    let matched = weighed.weights().filter(|weight| weight.words > 0.0);
+    let weights = best_by(matched, CANDIDATES, |weight| weight.words);
 
     let (mut signed, mut others) = (Vec::new(), Vec::new());
     for weight in weights {

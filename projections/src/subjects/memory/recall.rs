@@ -170,7 +170,7 @@ fn find(
     }
     let unembedded = match meaning {
         Some(_) => weighed.unembedded,
-        None => weighed.weights.len(),
+        None => weighed.weights().len(),
     };
     Ok((found, unembedded))
 }

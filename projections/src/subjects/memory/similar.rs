@@ -29,13 +29,13 @@ pub fn similar(
     let text = new.text();
     let text = clip(&text, COMPARED_CHARS);
     let groups = audience.groups();
-    let mut weighed = search::weigh(view, text, Among::notes(&groups), meaning)?;
+    let weighed = search::weigh(view, text, Among::notes(&groups), meaning)?;
     let bar = Bar::new(text, &weighed, meaning);
-    search::keep_best(&mut weighed.weights, CANDIDATES, score);
+    let candidates = search::best_by(weighed.weights(), CANDIDATES, score);
 
     let words = content_words(text);
     let mut similar = Vec::new();
-    for weight in &weighed.weights {
+    for weight in &candidates {
         let old: Note = view.found(weight.seq)?.thing;
         let theirs = content_words(clip(&old.text(), COMPARED_CHARS));
         let is_near = bar.trusts_meaning(weight) && weight.meaning >= Some(CLOSE_COSINE);

@@ -267,8 +267,8 @@ pub fn similar(view: &View<'_>, request: &Request) -> Result<Vec<NoteId>> {
     let new = request.note();
     let title = clip(&new.title(), 1000).to_owned();
     let groups = [new.own_group()];
-    let mut weights = search::weigh(view, &title, Among::notes(&groups), None)?.weights;
-    search::keep_best(&mut weights, 3 * SIMILAR_LINKS, |weight| weight.words);
+    let weighed = search::weigh(view, &title, Among::notes(&groups), None)?;
+    let weights = search::best_by(weighed.weights(), 3 * SIMILAR_LINKS, |weight| weight.words);
     let words = content_words(&new.paragraphs().join(" "));
     let mut similar = Vec::new();
     for weight in weights {

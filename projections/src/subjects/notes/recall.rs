@@ -8,7 +8,7 @@ use super::state::plain;
 use super::{Audience, query};
 use crate::error::{Error, Result};
 use crate::model::{Found, LinkKey, Note, NoteId, Scope};
-use crate::search::{Among, Bar, Meaning, Weight, keep_best, score, weigh};
+use crate::search::{Among, Bar, Meaning, Weight, best_by, score, weigh};
 use crate::store::View;
 use crate::text::without_escapes;
 
@@ -111,9 +111,8 @@ pub fn search(
     }
     let groups = query::groups_of(view, user)?;
     let weighed = weigh(view, text, Among::notes(&groups), meaning)?;
-    let mut weights = weighed.weights;
-    weights.retain(|weight| weight.meaning.is_some() || weight.words > 0.0);
-    keep_best(&mut weights, limit, score);
+    let is_any = |weight: &Weight| weight.meaning.is_some() || weight.words > 0.0;
+    let weights = best_by(weighed.weights().filter(is_any), limit, score);
     let found = weights.iter().map(|weight| Recalled::of(view, weight));
     Ok((found.collect::<Result<_>>()?, weighed.unembedded))
 }
@@ -137,25 +136,23 @@ pub fn recall(
     let question = format!("{}\n{signatures}", task.goal);
     let weighed = weigh(view, question.trim(), among, meaning)?;
     let bar = Bar::new(&question, &weighed, meaning).for_task();
-    let weights = &weighed.weights;
 
     let mut found = HashMap::<NoteId, Recalled>::new();
     let [own_limit, global_limit] = task.limits;
     for (is_global, limit) in [(false, own_limit), (true, global_limit)] {
-        let mut best: Vec<_> = weights
-            .iter()
+        let admitted = weighed
+            .weights()
             .filter(|weight| (weight.group < Audience::GLOBAL_GROUPS) == is_global)
-            .filter(|weight| bar.admits(weight))
-            .copied()
-            .collect();
-        keep_best(&mut best, limit, score);
-        for weight in &best {
+            .filter(|weight| bar.admits(weight));
+        for weight in &best_by(admitted, limit, score) {
             let recalled = Recalled::of(view, weight)?;
             found.insert(recalled.note.id, recalled);
         }
     }
     for (seq, signature) in with_signatures(view, task, among)? {
-        let weight = &weights[weights.partition_point(|weight| weight.seq < seq)];
+        let Some(weight) = &weighed.weight_of(seq) else {
+            continue;
+        };
         let recalled = Recalled {
             why: Why::Signature(signature),
             ..Recalled::of(view, weight)?
@@ -191,9 +188,9 @@ fn with_signatures(view: &View<'_>, task: &Recall, among: Among<'_>) -> Result<V
         .filter(|text| !text.is_empty());
     let mut found = Vec::new();
     for wanted in signatures.take(SIGNATURE_CANDIDATES) {
-        let mut weights = weigh(view, &wanted, among, None)?.weights;
-        weights.retain(|weight| weight.words > 0.0);
-        keep_best(&mut weights, candidates, |weight| weight.words);
+        let weighed = weigh(view, &wanted, among, None)?;
+        let matched = weighed.weights().filter(|weight| weight.words > 0.0);
+        let weights = best_by(matched, candidates, |weight| weight.words);
         let fits = |signature: &String| {
             let signature = plain(&without_escapes(signature));
             is_within(&signature, &wanted) || is_within(&wanted, &signature)

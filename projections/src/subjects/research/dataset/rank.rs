@@ -10,7 +10,7 @@ use relive_log::Seq;
 
 use super::{Bounds, Dataset, Session, Spot};
 use crate::error::Result;
-use crate::search::{Meaning, Weighed, Weight, content_words, neighbours, weigh_threads};
+use crate::search::{Meaning, Weight, content_words, neighbours, weigh_threads};
 use crate::store::View;
 
 /// What it adds, in standard deviations, that the question names a message's sender.
@@ -31,11 +31,8 @@ pub fn rank(
         .filter(|session| bounds.has_session(session))
         .map(|session| thread(session, bounds))
         .collect();
-    let Weighed {
-        weights,
-        unembedded,
-        ..
-    } = weigh_threads(view, question, &threads, meaning)?;
+    let weighed = weigh_threads(view, question, &threads, meaning)?;
+    let weights: Vec<_> = weighed.weights().collect();
 
     let by_words = z_scores(weights.iter().map(|weight| Some(weight.words)).collect());
     let by_meaning = z_scores(
@@ -56,7 +53,7 @@ pub fn rank(
         }
     }
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-    Ok((ranked, unembedded))
+    Ok((ranked, weighed.unembedded))
 }
 
 /// The messages of `session` that are within `bounds`, as they were said. Where times tie, as when
