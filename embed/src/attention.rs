@@ -14,11 +14,19 @@ type Span = [f32; SPAN];
 fn weighted(rows: [&[f32]; ROWS], spans: &[Span]) -> [Span; ROWS] {
     let rows = rows.map(|row| &row[..spans.len()]);
     let mut sums = [[0.0; SPAN]; ROWS];
-    for (at, span) in spans.iter().enumerate() {
-        for (row, sums) in rows.iter().zip(&mut sums) {
-            for (sum, value) in sums.iter_mut().zip(span) {
-                *sum += row[at] * value;
+    // The sums of half a span fit the registers of any processor.
+    for half in 0..2 {
+        let mut own = [[0.0; SPAN / 2]; ROWS];
+        for (at, span) in spans.iter().enumerate() {
+            let values = span.as_chunks::<{ SPAN / 2 }>().0[half];
+            for (row, own) in rows.iter().zip(&mut own) {
+                for (sum, value) in own.iter_mut().zip(values) {
+                    *sum += row[at] * value;
+                }
             }
+        }
+        for (sums, own) in sums.iter_mut().zip(own) {
+            sums.as_chunks_mut().0[half] = own;
         }
     }
     sums

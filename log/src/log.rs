@@ -369,8 +369,7 @@ impl Log {
                     usage.bytes += pack.bytes().len() as u64;
                 }
                 Segment::Raw(raw) => {
-                    let written_end = self.disk.written_end(&raw.name);
-                    let used = raw.start().offset + raw.tail_within(raw.start(), written_end).len();
+                    let used = raw.start().offset + raw.tail(raw.start()).len();
                     usage.bytes += used as u64;
                     usage.reserved_bytes += (raw.bytes().len() - used) as u64;
                 }

@@ -17,6 +17,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::frame::SEAL_BYTES;
+use crate::limits::STRETCH_BYTES;
 use crate::segment::{End, Raw, Stop};
 use crate::sync::Handle;
 use crate::tip::Active;
@@ -73,8 +74,9 @@ impl Writer<'_> {
         if let (Stop::Blank, Some(handle)) = (stop, handle.filter(|handle| !handle.has_failed())) {
             return Ok(Some(Ready { raw, end, handle }));
         }
+        let likely_end = (end.offset + 1).next_multiple_of(STRETCH_BYTES);
         // This goes by the file's name. Opening it, below, fails if that has come to mean another.
-        let written_end = self.log.disk.written_end(&raw.name);
+        let written_end = self.log.disk.written_end(&raw.name, likely_end);
         let has_tail = !raw.tail_within(end, written_end).is_empty();
         if has_tail && raw.was_synced_past(end) {
             return Err(raw.damage(end, stop));

@@ -29,8 +29,9 @@ pub(crate) trait Disk: Send + Sync {
     fn list(&self) -> io::Result<Vec<String>>;
     /// Maps a whole file. The map shows later writes to the file, and outlives its removal.
     fn map(&self, name: &str) -> io::Result<Box<dyn Map>>;
-    /// An offset from which on the file has nothing but zeros, as far as the system tells.
-    fn written_end(&self, _name: &str) -> Option<usize> {
+    /// An offset from which on the file has nothing but zeros, as far as the system tells. That is
+    /// expected to be no later than `_likely`.
+    fn written_end(&self, _name: &str, _likely: usize) -> Option<usize> {
         None
     }
     /// The file that has this name at the folder's path now, whichever folder that is.

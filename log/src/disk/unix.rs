@@ -171,13 +171,15 @@ impl Disk for OsDisk {
         Ok(Box::new(Mapped { map, identity }))
     }
 
-    /// Space that is reserved counts as a hole until it is written to.
+    /// Space that is reserved counts as a hole until it is written to, or has been read into memory. So
+    /// the system is first told to drop what it has read there. It keeps all that is still to be written.
     #[cfg(target_os = "linux")]
-    fn written_end(&self, name: &str) -> Option<usize> {
-        use rustix::fs::{SeekFrom, seek};
+    fn written_end(&self, name: &str, likely: usize) -> Option<usize> {
+        use rustix::fs::{Advice, SeekFrom, fadvise, seek};
         let file = self
             .open_file(name, OFlags::RDONLY | OFlags::NONBLOCK)
             .ok()?;
+        fadvise(&file, likely as u64, None, Advice::DontNeed).ok();
         let mut end = 0;
         loop {
             match seek(&file, SeekFrom::Data(end)) {

@@ -86,13 +86,19 @@ impl Vector {
     }
 
     /// The cosine with the nearest of these stored vectors.
+    #[inline]
     pub(super) fn nearest(&self, passages: &[u8]) -> Option<f32> {
-        let passages = passages.chunks_exact(size_of::<f32>() + self.parts.len());
-        passages
-            .map(|passage| self.cosine(passage))
-            .reduce(f32::max)
+        let size = size_of::<f32>() + self.parts.len();
+        let (first, mut rest) = passages.split_at_checked(size)?;
+        let mut nearest = self.cosine(first);
+        while let Some((next, later)) = rest.split_at_checked(size) {
+            nearest = nearest.max(self.cosine(next));
+            rest = later;
+        }
+        Some(nearest)
     }
 
+    #[inline]
     fn cosine(&self, passage: &[u8]) -> f32 {
         let Some((scale, parts)) = passage.split_first_chunk() else {
             return 0.0;

@@ -46,6 +46,6 @@ pub use chat::is_chat;
 pub use embedding::Embedder;
 pub(crate) use language::is_english;
 pub(crate) use stop_words::is_stop_word;
-pub(crate) use terms::{content_words, plain_words};
+pub(crate) use terms::{Words, content_words, plain_words};
 pub(crate) use vectors::SavedVectors;
 pub use vectors::{embed_pending, has_embeddable, is_embedded};

@@ -94,6 +94,7 @@ impl Overlaps {
         Ok(overlaps)
     }
 
+    #[inline]
     fn count(&mut self, place: usize, count: f64) {
         if self.places[place] == 0 {
             self.places[place] = self.found.len() as u32;

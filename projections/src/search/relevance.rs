@@ -95,6 +95,7 @@ impl Bar {
         }
     }
 
+    #[inline]
     pub(crate) fn admits(&self, weight: &Weight) -> bool {
         if self.is_chat {
             return false;

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use foldhash::fast::RandomState;
+
 const WORDS: &str = "a about after again against all also although am an and any are as at be \
     because been before being between both but by can could d did didn do does doesn doing don \
     down during each else even ever every few for from had has have having he her here hers him \
@@ -18,6 +20,6 @@ pub(super) fn all() -> impl Iterator<Item = &'static str> {
 
 /// `word` is in lower case.
 pub(crate) fn is_stop_word(word: &str) -> bool {
-    static SET: LazyLock<HashSet<&str>> = LazyLock::new(|| all().collect());
+    static SET: LazyLock<HashSet<&str, RandomState>> = LazyLock::new(|| all().collect());
     SET.contains(word)
 }

@@ -89,13 +89,28 @@ pub(super) fn normalize(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return text.into();
     }
-    let kept = text.nfkd().filter(|c| !is_optional(*c));
-    Cow::Owned(kept.nfc().collect())
+    let mut normal = String::with_capacity(text.len());
+    let mut rest = text;
+    // ASCII stays as it is, unless a mark follows it.
+    while let Some(first) = rest.bytes().position(|byte| !byte.is_ascii()) {
+        let length = rest[first..].bytes().position(|byte| byte.is_ascii());
+        let end = length.map_or(rest.len(), |length| first + length);
+        let (plain, other) = rest[..end].split_at(first.saturating_sub(1));
+        normal.push_str(plain);
+        normal.extend(other.nfkd().filter(|c| !is_optional(*c)).nfc());
+        rest = &rest[end..];
+    }
+    Cow::Owned(normal + rest)
 }
 
 /// Appends `word` in lower case, with the letters that have no plain form spelt as a plain keyboard
 /// would.
 pub(super) fn fold_case(word: &str, out: &mut String) {
+    if word.is_ascii() {
+        let start = out.len();
+        out.push_str(word);
+        return out[start..].make_ascii_lowercase();
+    }
     for c in word.chars() {
         if c.is_ascii() {
             out.push(c.to_ascii_lowercase());
@@ -169,9 +184,11 @@ pub(crate) fn plain_words(text: &str) -> String {
         .join(" ")
 }
 
+pub(crate) type Words = HashSet<String, foldhash::fast::RandomState>;
+
 /// The words of `text` that say something of its subject.
-pub(crate) fn content_words(text: &str) -> HashSet<String> {
-    let mut words = HashSet::new();
+pub(crate) fn content_words(text: &str) -> Words {
+    let mut words = Words::with_capacity_and_hasher(text.len().min(2000) / 10, <_>::default());
     split(text, |term| {
         if matches!(term.shape, Shape::Word | Shape::Bigram) && !is_stop_word(term.text) {
             words.insert(term.text.to_owned());
@@ -322,6 +339,19 @@ mod tests {
             "http server httpserver |http|server urls"
         );
         assert_eq!(terms("--force && C++"), "force |&& c |c|++");
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::tests::seeded(500))]
+
+        #[test]
+        fn a_text_is_normalised_in_parts_as_it_is_whole(
+            text in "[ ae=<A\u{a0}é\u{301}\u{338}\u{ad}\u{200d}ｶﾞ\u{3099}\u{1100}\u{1161}ﬁ]{0,12}"
+        ) {
+            use unicode_normalization::UnicodeNormalization;
+            let whole: String = text.nfkd().filter(|c| !super::is_optional(*c)).nfc().collect();
+            proptest::prop_assert_eq!(super::normalize(&text), whole);
+        }
     }
 
     #[test]

@@ -71,16 +71,6 @@ impl Mapped {
             is_unsaved,
         }
     }
-
-    #[inline]
-    fn record_at(&self, offset: usize, digest: u64) -> Option<&[u8]> {
-        let bytes = self.map.bytes().get(offset..)?;
-        let (owner, record) = match self.is_checked {
-            true => first_record(bytes)?,
-            false => sound_record(bytes)?,
-        };
-        (owner == digest).then_some(record)
-    }
 }
 
 /// A digest is its own hash.
@@ -112,23 +102,46 @@ impl VectorFile {
 
     /// The same for each of many. They are all over the file, so each is asked for before it is needed.
     pub(super) fn many(&self, digests: &[u64]) -> impl Iterator<Item = Option<&[u8]>> {
-        let mapped = self.mapped.as_ref();
-        let likeliest = |digest: &u64| mapped?.places.of(*digest).next();
-        let offsets: Vec<_> = digests.iter().map(likeliest).collect();
+        if let Some(mapped) = &self.mapped {
+            mapped.places.prefetch(digests);
+        }
+        let guesses: Vec<_> = digests.iter().map(|it| self.guess(*it)).collect();
         let mut usual_length = 0;
         digests.iter().enumerate().map(move |(at, &digest)| {
-            let Some(mapped) = mapped else {
-                return self.vectors(digest);
-            };
-            if let Some(&Some(ahead)) = offsets.get(at + LOOK_AHEAD) {
-                let record = mapped.map.bytes().get(ahead..ahead + usual_length);
-                relive_embed::prefetch(record.unwrap_or_default());
-            }
-            let record = offsets[at].and_then(|offset| mapped.record_at(offset, digest));
+            let ahead = guesses.get(at + LOOK_AHEAD);
+            let ahead = ahead.and_then(|bytes| bytes.get(..usual_length));
+            relive_embed::prefetch(ahead.unwrap_or_default());
+            let record = self.confirm(guesses[at], digest);
             let record = record.or_else(|| self.record(digest))?;
             usual_length = record.len();
             Some(vectors_in(record))
         })
+    }
+
+    /// Bytes that most likely start with the record of `digest`. None of them is read.
+    #[inline]
+    fn guess(&self, digest: u64) -> &[u8] {
+        let in_map = |mapped: &Mapped| mapped.places.of(digest).next();
+        match self.mapped.as_ref().and_then(in_map) {
+            Some(offset) => self.mapped_from(offset),
+            None => (self.passages.get(&digest)).map_or(&[], |place| &self.bytes[place.clone()]),
+        }
+    }
+
+    #[inline]
+    fn mapped_from(&self, offset: usize) -> &[u8] {
+        let all = self.mapped.as_ref().map(|mapped| mapped.map.bytes());
+        all.and_then(|all| all.get(offset..)).unwrap_or_default()
+    }
+
+    /// The record that `bytes` start with, if it is that of `digest`.
+    #[inline]
+    fn confirm<'b>(&self, bytes: &'b [u8], digest: u64) -> Option<&'b [u8]> {
+        let (owner, record) = match &self.mapped {
+            Some(mapped) if !mapped.is_checked => sound_record(bytes)?,
+            _ => first_record(bytes)?,
+        };
+        (owner == digest).then_some(record)
     }
 
     /// The whole record of the text with this digest.
@@ -136,9 +149,8 @@ impl VectorFile {
         if let Some(place) = self.passages.get(&digest) {
             return Some(&self.bytes[place.clone()]);
         }
-        let mapped = self.mapped.as_ref()?;
-        let mut offsets = mapped.places.of(digest);
-        offsets.find_map(|offset| mapped.record_at(offset, digest))
+        let mut offsets = self.mapped.as_ref()?.places.of(digest);
+        offsets.find_map(|offset| self.confirm(self.mapped_from(offset), digest))
     }
 
     /// The places of its records, once, if they should be saved.

@@ -74,6 +74,16 @@ impl Places {
         u64::from_le_bytes(self.0[CRC_BYTES..].as_chunks().0[0]) as usize
     }
 
+    /// Asks for the slots of `digests` from memory.
+    pub(super) fn prefetch(&self, digests: &[u64]) {
+        let slots = self.0[SLOTS_AT..].as_chunks::<8>().0;
+        for digest in digests {
+            if let Some(first) = probes(*digest, slots.len()).next() {
+                relive_embed::prefetch(&slots[first]);
+            }
+        }
+    }
+
     /// Where the record with this digest may be. There is seldom more than one such place.
     #[inline]
     pub(super) fn of(&self, digest: u64) -> impl Iterator<Item = usize> {

@@ -5,6 +5,9 @@ use unicode_normalization::UnicodeNormalization;
 
 /// The first `chars` characters of `text`.
 pub fn clip(text: &str, chars: usize) -> &str {
+    if text.len() <= chars {
+        return text;
+    }
     text.char_indices()
         .nth(chars)
         .map_or(text, |(end, _)| &text[..end])

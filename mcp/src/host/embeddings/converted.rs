@@ -1,6 +1,7 @@
 //! A BERT model in the form that opens at once. It is converted when it is first used, and the result is
 //! kept. Any other model is left to [`onnx`](super::onnx).
 
+use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -22,6 +23,8 @@ use super::pooling::{self, Mode};
 /// The end of a model's id. It changes whenever the arithmetic does.
 const ARITHMETIC: &str = "bytes1";
 
+const RECENT_TEXTS: usize = 8;
+
 const FILE_START: &str = "encoder-";
 
 /// A conversion is used if it agrees this well with its original on these texts.
@@ -39,8 +42,9 @@ pub(super) struct Converted {
     map: Option<Arc<Guarded>>,
     modes: Vec<Mode>,
     folder: PathBuf,
-    /// A new memory is compared with the others as a question, and then embedded as a passage.
-    last: Mutex<(Vec<u32>, Vec<f32>)>,
+    /// The tokens and the vectors of the last texts. A new memory is compared with the others as a
+    /// question, and is embedded as a passage some questions later.
+    recent: Mutex<VecDeque<(Vec<u32>, Vec<f32>)>>,
     original: OnceLock<Option<Arc<Model>>>,
 }
 
@@ -141,7 +145,7 @@ impl Converted {
             map,
             modes,
             folder: folder.into(),
-            last: Mutex::default(),
+            recent: Mutex::default(),
             original: OnceLock::new(),
         })
     }
@@ -163,9 +167,7 @@ impl Converted {
         let tokens = self.encoder.tokens(start, MAX_TOKENS)?;
         let end = text.ceil_char_boundary(tokens.rest.unwrap_or(start.len()).max(1));
         let rest = &text[end..];
-        if let (ids, vector) = &*self.last.lock()
-            && *ids == tokens.ids
-        {
+        if let Some((_, vector)) = self.recent.lock().iter().find(|it| it.0 == tokens.ids) {
             return Ok((vector.clone(), rest));
         }
         let states = self.encoder.states(&tokens.ids)?;
@@ -173,7 +175,9 @@ impl Converted {
             return Err("another program has cut its file short".into());
         }
         let vector = unit(pooling::pool(&self.modes, &states, self.encoder.width()));
-        *self.last.lock() = (tokens.ids, vector.clone());
+        let mut recent = self.recent.lock();
+        recent.truncate(RECENT_TEXTS - 1);
+        recent.push_front((tokens.ids, vector.clone()));
         Ok((vector, rest))
     }
 }

@@ -1,8 +1,6 @@
 //! Deciding what becomes of a lesson. The gate is part of the decision, so no caller can go round
 //! it.
 
-use std::collections::HashSet;
-
 use super::merge::merge;
 use super::{Judgement, Sign, State, judge, query};
 use crate::error::{Error, Result, check_name};
@@ -283,7 +281,7 @@ pub fn similar(view: &View<'_>, request: &Request) -> Result<Vec<NoteId>> {
 }
 
 /// How much of their vocabulary two texts share, from 0 to 1.
-pub(crate) fn word_share(words: &HashSet<String>, others: &HashSet<String>) -> f64 {
+pub(crate) fn word_share(words: &search::Words, others: &search::Words) -> f64 {
     let sizes = (words.len() * others.len()).max(1) as f64;
     words.intersection(others).count() as f64 / sizes.sqrt()
 }

@@ -5,8 +5,9 @@
 //! else it says: the words that are left when the cues, the words that fit any work and those that
 //! hold a sentence together are taken out.
 
+use super::cues::Prose;
 use super::frames::{self, Role};
-use super::marks::{self, MarkKind, Prose};
+use super::marks::{self, MarkKind};
 use crate::limits::JUDGED_TEXTS;
 use crate::model::Note;
 

@@ -9,7 +9,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::marks::{self, MarkKind, Prose};
+use super::cues::Prose;
+use super::marks::{self, MarkKind};
 use crate::search::plain_words;
 
 /// Clauses with no frame may have this many words of their own, and the text still says nothing.

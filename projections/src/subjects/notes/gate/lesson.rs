@@ -1,9 +1,10 @@
 //! Whether a note has the parts of a lesson: a mechanism and a specific action, or else an action,
 //! its object and the consequence that it avoids.
 
+use super::cues::Prose;
 use super::frames::{self, own_words};
 use super::length::{SENTENCE, reaches};
-use super::marks::{self, Prose, READ_CHARS};
+use super::marks::{self, READ_CHARS};
 use crate::limits::JUDGED_TEXTS;
 use crate::model::{Lesson, Note};
 use crate::search::is_english;

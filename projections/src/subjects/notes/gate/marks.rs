@@ -5,13 +5,14 @@
 //! reasons, an action, concrete detail and substance. The weights are a logistic regression's on
 //! `tests/lessons`, rounded, and shifted in favour of accepting.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::cues::Prose;
 use crate::model::{Lesson, Note};
-use crate::search::{content_words, plain_words};
+use crate::search::content_words;
 use crate::text::clip;
 
 /// The gate reads this far into each text, and this many of the texts.
@@ -21,9 +22,6 @@ const READ_TEXTS: usize = 12;
 /// The length, in bytes, of the notes that the thresholds are set for. A longer one has more of
 /// every cue.
 const USUAL_BYTES: f64 = 600.0;
-
-/// From this character on, scripts are written without spaces.
-const UNSPACED: char = '\u{2e80}';
 
 /// The family of the words that fit any work.
 pub(super) const GENERIC: &str = "generic";
@@ -94,32 +92,6 @@ impl MarkKind {
     }
 }
 
-/// Each family's cues, in the form that [`plain_words`] gives, with their weights.
-static CUES: LazyLock<HashMap<&str, Vec<(String, f64)>>> = LazyLock::new(|| {
-    let cue = |text: &str| {
-        let words = plain_words(text);
-        let is_spaced = words.chars().all(|c| c < UNSPACED);
-        let pattern = if is_spaced {
-            format!(" {words}{}", if text.ends_with('*') { "" } else { " " })
-        } else {
-            words
-        };
-        (pattern, if text.starts_with('!') { 2.0 } else { 1.0 })
-    };
-    let families = sections(include_str!("cues.txt")).map(|(name, lines)| {
-        let mut cues: Vec<_> = lines
-            .lines()
-            .flat_map(|line| line.split(", "))
-            .filter(|text| !text.is_empty())
-            .map(cue)
-            .collect();
-        cues.sort_by(|a, b| a.0.cmp(&b.0));
-        cues.dedup_by(|a, b| a.0 == b.0);
-        (name, cues)
-    });
-    families.collect()
-});
-
 /// The name and the lines of each `[section]` of a file.
 pub(super) fn sections(file: &str) -> impl Iterator<Item = (&str, &str)> {
     file.split("\n[")
@@ -169,59 +141,6 @@ pub(super) fn names(text: &str) -> usize {
 pub(super) fn is_slot(text: &str) -> bool {
     let slots: usize = SLOT.find_iter(text).map(|slot| slot.len()).sum();
     2 * slots > text.len() || (slots > 0 && text.matches(" <").count() >= 3)
-}
-
-/// Several texts as one, in the form that cues are looked for in.
-pub(super) struct Prose(String);
-
-impl Prose {
-    pub(super) fn of(texts: &[&str]) -> Self {
-        Self(
-            texts
-                .iter()
-                .map(|text| format!(" {} ", plain_words(text)))
-                .collect(),
-        )
-    }
-
-    pub(super) fn cues(&self, family: &str) -> f64 {
-        CUES[family]
-            .iter()
-            .filter(|(cue, _)| self.0.contains(cue))
-            .map(|(_, weight)| weight)
-            .sum()
-    }
-
-    /// How many of its words say something, and are no cue of these families. With no spaces, two
-    /// characters are a word.
-    pub(super) fn words_beside(&self, families: &[&str]) -> usize {
-        let text = &self.0;
-        let mut is_cue = vec![false; text.len()];
-        let cues = families.iter().flat_map(|family| &CUES[family]);
-        for (cue, _) in cues.filter(|(cue, _)| text.contains(cue)) {
-            // Two finds may share the space between them.
-            let offsets = text.char_indices().map(|(at, _)| at);
-            for start in offsets.filter(|at| text[*at..].starts_with(cue)) {
-                let end = start + cue.len();
-                let is_stem = cue.starts_with(' ') && !cue.ends_with(' ');
-                let ending = if is_stem {
-                    text[end..].find(' ').unwrap_or(0)
-                } else {
-                    0
-                };
-                is_cue[start..end + ending].fill(true);
-            }
-        }
-        let left: String = text
-            .char_indices()
-            .map(|(at, c)| if is_cue[at] { ' ' } else { c })
-            .collect();
-        let weight = |word: &str| match word.chars().filter(|c| *c >= UNSPACED).count() {
-            0 => content_words(word).len(),
-            dense => dense.div_ceil(2),
-        };
-        left.split_whitespace().map(weight).sum()
-    }
 }
 
 /// What kind of text the note is, unless it is a lesson.

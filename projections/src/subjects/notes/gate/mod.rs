@@ -2,6 +2,7 @@
 //! deterministic, and asks no model.
 
 mod checks;
+mod cues;
 mod fact;
 mod fields;
 mod frames;
