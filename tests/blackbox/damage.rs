@@ -1,6 +1,7 @@
 //! Damage and tampering are found and named, and never made worse.
 
 use std::fs;
+use std::io::{Seek, SeekFrom, Write};
 use std::ops::Range;
 
 use relive_log::{Draft, Log, Options};
@@ -97,6 +98,26 @@ fn a_commit_that_was_cut_off_is_reported_and_set_aside() {
         assert_eq!(copy.json(&["status"])["entities"], 3);
         copy.ok(&["show", "new"]);
         copy.ok(&["verify"]);
+    }
+}
+
+#[test]
+fn the_far_end_of_a_commit_that_was_cut_off_is_set_aside_on_the_disk_or_not() {
+    for is_on_disk in [false, true] {
+        let sandbox = with_notes(2);
+        let mut segment = fs::File::options()
+            .write(true)
+            .open(&sandbox.segments()[0])
+            .unwrap();
+        segment.seek(SeekFrom::End(-100_000)).unwrap();
+        segment.write_all(b"a stray page").unwrap();
+        if is_on_disk {
+            segment.sync_all().unwrap();
+        }
+        let write = sandbox.run(&["call", "create_entity", r#"{"type": "note", "id": "new"}"#]);
+        assert_says(&write.stderr, &["warning", ".torn"]);
+        assert!(!contents(&sandbox)[0].windows(5).any(|it| it == b"stray"));
+        sandbox.ok(&["verify"]);
     }
 }
 
@@ -214,4 +235,40 @@ fn a_cache_that_is_damaged_or_from_another_store_changes_no_answer() {
         sandbox.json(&["rebuild", "--check"])["state_digest"],
         expected.1
     );
+}
+
+#[test]
+fn commands_that_map_the_cache_and_add_to_it_answer_as_the_log_does() {
+    let sandbox = Sandbox::new();
+    let import = |numbers: Range<usize>, word: &str| {
+        let line = |n| {
+            let observations = [format!("{word} number {} of many more", n % 7)];
+            let name = format!("a rather long name for entity {n}");
+            let entity = json!({"type": "entity", "name": name, "entityType": word, "observations": observations});
+            format!("{entity}\n")
+        };
+        sandbox.write("memory.jsonl", numbers.map(line).collect::<String>());
+        sandbox.ok(&["import", "memory.jsonl"]);
+    };
+    let answers = || {
+        let writes =
+            "SELECT seq, op, run FROM changes WHERE id = 'a rather long name for entity 2950'";
+        [
+            sandbox.json(&["search", "pear 3"]),
+            sandbox.json(&["search", "apple 3", "--at", "1"]),
+            sandbox.json(&["sql", writes]),
+            sandbox.json(&["sql", "SELECT run, count(*) FROM changes GROUP BY 1"]),
+        ]
+    };
+    import(0..3000, "apple");
+    answers();
+    let corpus = sandbox.store().join("cache/corpus");
+    let before = fs::read(&corpus).unwrap();
+    assert!(before.len() > 1 << 16);
+    import(2900..3200, "pear");
+    let with_tail = answers();
+    assert!(fs::read(&corpus).unwrap() != before);
+    assert_eq!(answers(), with_tail);
+    fs::remove_dir_all(sandbox.store().join("cache")).unwrap();
+    assert_eq!(answers(), with_tail);
 }

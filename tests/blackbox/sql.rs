@@ -177,6 +177,28 @@ fn assert_indexes_lose_no_row(sandbox: &Sandbox, at: &str) {
     assert_eq!(sandbox.rows(&checks.join(" UNION ALL "), at), [""; 0]);
 }
 
+/// A `+` keeps SQLite from asking the table for an order, too.
+fn assert_orders_are_sqlites(sandbox: &Sandbox, at: &str) {
+    for table in ["changes", "served", "steps"] {
+        for order in ["{}agent", "{}user, {}run", "{}run DESC"] {
+            let rows = |sign| {
+                let order = order.replace("{}", sign);
+                let sorted = format!("SELECT agent, user, run FROM {table} ORDER BY {order}");
+                let groups = order.replace(" DESC", "");
+                let grouped = format!("SELECT count(*), sum(seq) FROM {table} GROUP BY {groups}");
+                let first = order
+                    .trim_start_matches('+')
+                    .split([',', ' '])
+                    .next()
+                    .unwrap();
+                let sorted = json!(sandbox.rows(&sorted, at));
+                (column(&sorted, first), sandbox.rows(&grouped, at))
+            };
+            assert_eq!(rows(""), rows("+"), "{table} by {order}");
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(Config {
         cases: 6,
@@ -202,6 +224,7 @@ proptest! {
             assert_things_agree(&sandbox, at);
             assert_indexes_lose_no_row(&sandbox, at);
         }
+        assert_orders_are_sqlites(&sandbox, &head.to_string());
     }
 }
 

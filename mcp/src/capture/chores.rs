@@ -23,11 +23,8 @@ const PAUSE: Duration = Duration::from_millis(10);
 pub(super) fn are_due(destination: &Destination, own: &Session) -> bool {
     let store = destination.host().and_then(|host| host.opened());
     let unpacked = store.and_then(|store| store.log().oldest_unpacked().ok()?);
-    let unfinished = Session::unfinished(&destination.address()).unwrap_or_default();
-    let is_left = |(session, age): &(Session, Duration)| {
-        !session.is(own) && (*age > AT_REST || session.facts.has_ended)
-    };
-    unpacked.is_some() || unfinished.iter().any(is_left)
+    let is_any_left = own.is_other_over(&destination.address(), AT_REST);
+    unpacked.is_some() || is_any_left.unwrap_or(false)
 }
 
 /// Finishes the store's sessions, and then warms, embeds and packs it, unless another process is at

@@ -15,6 +15,9 @@ const SESSIONS: &str = "sessions";
 const UNFINISHED: &str = "unfinished";
 const FACTS: &str = "facts.json";
 
+/// What the mark of an unfinished session holds once that has ended. It is told by its length.
+const ENDED: &str = "ended\n";
+
 /// The variables in which clients give their session to the commands that an agent runs.
 const SHELL_VARIABLES: [&str; 2] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID"];
 
@@ -125,7 +128,8 @@ impl Session {
     pub(super) fn set_unfinished(&self, address: &str, is_unfinished: bool) -> Result<()> {
         let mark = self.mark(address)?;
         if is_unfinished {
-            return state::overwrite(&mark, b"\n");
+            let text = if self.facts.has_ended { ENDED } else { "\n" };
+            return state::overwrite(&mark, text.as_bytes());
         }
         fs::remove_file(mark).ok();
         Ok(())
@@ -144,8 +148,22 @@ impl Session {
         Ok(found)
     }
 
-    pub(super) fn is(&self, other: &Self) -> bool {
-        self.home == other.home
+    /// Whether another of those has ended, or has had no hook for `rest`.
+    pub(super) fn is_other_over(&self, address: &str, rest: Duration) -> Result<bool> {
+        let own = self.mark(address)?;
+        let is_over = |mark: &PathBuf| {
+            let Ok(file) = mark.metadata() else {
+                return false;
+            };
+            let has_ended = || {
+                let home = self.home.with_file_name(mark.file_name()?);
+                Some(Self::at(&home)?.facts.has_ended)
+            };
+            let may_have_ended = file.len() == ENDED.len() as u64;
+            state::age_of(&file) > rest || (may_have_ended && has_ended() == Some(true))
+        };
+        let others = state::list(&marks(address)?);
+        Ok(others.iter().filter(|mark| **mark != own).any(is_over))
     }
 
     pub(super) fn forget_old() -> Result<()> {

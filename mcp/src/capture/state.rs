@@ -79,11 +79,12 @@ pub(super) fn list(folder: &Path) -> Vec<PathBuf> {
 
 /// The time since a file was changed. None has passed for one that is missing.
 pub(super) fn age(path: &Path) -> Duration {
-    let changed = path.metadata().and_then(|facts| facts.modified());
-    changed
-        .ok()
-        .and_then(|it| it.elapsed().ok())
-        .unwrap_or_default()
+    path.metadata().as_ref().map(age_of).unwrap_or_default()
+}
+
+pub(super) fn age_of(file: &fs::Metadata) -> Duration {
+    let changed = file.modified().ok();
+    changed.and_then(|it| it.elapsed().ok()).unwrap_or_default()
 }
 
 /// The lock lasts as long as the file is open. `None` if another has held it for all of `patience`.

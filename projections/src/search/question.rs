@@ -314,3 +314,35 @@ pub(crate) fn best_by(
     best.truncate(limit);
     best
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::tests::seeded(200))]
+
+        #[test]
+        fn the_best_are_the_first_in_a_stable_sort(
+            scores in prop::collection::vec(0..9_u32, 0..80),
+            limit in prop_oneof![0..12_usize, Just(usize::MAX)],
+        ) {
+            let weight = |(seq, score): (u64, &u32)| Weight {
+                seq: Seq(seq),
+                words: f64::from(*score),
+                coverage: 0.0,
+                matched: 0,
+                has_rare_code: false,
+                meaning: None,
+                tongue: Tongue::Unknown,
+                group: 0,
+            };
+            let mut all: Vec<_> = (1..).zip(&scores).map(weight).collect();
+            let best = best_by(all.iter().copied(), limit, |it| it.words);
+            all.sort_by(|a, b| b.words.total_cmp(&a.words));
+            prop_assert!(best.iter().map(|it| it.seq).eq(all.iter().take(limit).map(|it| it.seq)));
+        }
+    }
+}

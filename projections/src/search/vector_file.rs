@@ -27,6 +27,9 @@ pub(super) const FOLDER: &str = "vectors";
 const FRAME_BYTES: usize = 8;
 const HEADING_BYTES: usize = 12;
 
+/// Windows would not let an erasure delete a file that is mapped.
+const MAY_MAP: bool = cfg!(unix);
+
 /// While one record is compared, the one this far ahead is fetched from memory.
 const LOOK_AHEAD: usize = 8;
 
@@ -121,7 +124,7 @@ impl VectorFile {
     /// Bytes that most likely start with the record of `digest`. None of them is read.
     #[inline]
     fn guess(&self, digest: u64) -> &[u8] {
-        let in_map = |mapped: &Mapped| mapped.places.of(digest).next();
+        let in_map = |mapped: &Mapped| mapped.places.likeliest(digest);
         match self.mapped.as_ref().and_then(in_map) {
             Some(offset) => self.mapped_from(offset),
             None => (self.passages.get(&digest)).map_or(&[], |place| &self.bytes[place.clone()]),
@@ -191,8 +194,7 @@ impl VectorFile {
         }
         if self.mapped.is_none()
             && self.bytes.is_empty()
-            // Windows would not let an erasure delete it.
-            && cfg!(unix)
+            && MAY_MAP
             && file.metadata()?.len() >= MAPPED_BYTES
         {
             self.map(file, cache.filter(|_| self.is_brief))?;
@@ -205,7 +207,20 @@ impl VectorFile {
             self.offset += (end - start) as u64;
             self.ending = ending(&self.bytes);
         }
+        if self.should_map_anew() && self.map(file, None).is_ok() {
+            self.bytes = Vec::new();
+            self.passages = HashMap::default();
+        }
         Ok(())
+    }
+
+    /// Whether so much has been added that it pays to go through the whole file again. Records that the
+    /// file lacks would be lost by that.
+    fn should_map_anew(&self) -> bool {
+        let covered = self.mapped.as_ref().map_or(0, |it| it.places.covered());
+        let is_all_in_file = self.offset == (covered + self.bytes.len()) as u64;
+        let has_grown = self.bytes.len() > UNPLACED_VECTOR_BYTES.max(covered / 8);
+        MAY_MAP && is_all_in_file && has_grown
     }
 
     fn map(&mut self, file: &File, cache: Option<&Path>) -> io::Result<()> {

@@ -10,6 +10,7 @@
 //! itself says whose it is.
 
 use std::fs::File;
+use std::hint::select_unpredictable;
 use std::io;
 use std::path::Path;
 
@@ -22,6 +23,8 @@ const NAME: &str = "vector-places";
 const CRC_BYTES: usize = 4;
 const ENDING_AT: usize = CRC_BYTES + 8;
 const SLOTS_AT: usize = ENDING_AT + 32;
+
+const NEAR_SLOTS: usize = 8;
 
 const OFFSET_BITS: u32 = 40;
 const OFFSET_MASK: u64 = (1 << OFFSET_BITS) - 1;
@@ -80,8 +83,23 @@ impl Places {
         for digest in digests {
             if let Some(first) = probes(*digest, slots.len()).next() {
                 relive_embed::prefetch(&slots[first]);
+                relive_embed::prefetch(&slots[(first + NEAR_SLOTS).min(slots.len()) - 1]);
             }
         }
+    }
+
+    /// The first of [`Places::of`], 99 times in 100. It takes no branch that depends on the table, which
+    /// would cost more than all the rest.
+    #[inline]
+    pub(super) fn likeliest(&self, digest: u64) -> Option<usize> {
+        let slots = self.0[SLOTS_AT..].as_chunks::<8>().0;
+        let first = probes(digest, slots.len()).next()?;
+        let mut found = 0;
+        for slot in slots[first..].first_chunk::<NEAR_SLOTS>()?.iter().rev() {
+            let slot = u64::from_le_bytes(*slot);
+            found = select_unpredictable((slot ^ digest) & !OFFSET_MASK == 0, slot, found);
+        }
+        ((found & OFFSET_MASK) as usize).checked_sub(1)
     }
 
     /// Where the record with this digest may be. There is seldom more than one such place.
