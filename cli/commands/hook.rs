@@ -82,6 +82,7 @@ impl Hook {
 
         let context = context.working_in(hook.folder());
         let answer = hook.run(&context.destination()?)?;
+        relive_projections::check_mapped_cache()?;
         if let Some(output) = answer.output {
             writeln!(io::stdout(), "{output}").ok();
         }

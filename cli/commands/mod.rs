@@ -203,8 +203,12 @@ impl Cli {
             return self.command.run(&context, out);
         }
         relive_projections::expect_to_end_soon();
+        let is_hook = matches!(self.command, Command::Hook(_));
         let exit = self.command.run(&context, out);
         context.leave();
+        if !is_hook {
+            relive_projections::check_mapped_cache()?;
+        }
         exit
     }
 }

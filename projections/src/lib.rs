@@ -62,7 +62,7 @@ pub use model::{
     Version, rfc3339, rfc3339_seconds,
 };
 pub use relive_log::{Head, Micros, Options, Seq};
-pub use store::{Batch, Store, View, expect_to_end_soon, holder_of};
+pub use store::{Batch, Store, View, check_mapped_cache, expect_to_end_soon, holder_of};
 pub use subjects::graph::script;
 pub use subjects::research::{conversations, dataset, feedback, preferences};
 pub use subjects::runs::When;

@@ -20,7 +20,7 @@ use super::pattern::Pattern;
 use super::stems::STEMMER;
 use super::terms;
 use crate::error::{Error, Result};
-use crate::store::{Folder, Stamp, View};
+use crate::store::{Folder, Stamp, View, check_mapped_cache};
 
 const TERMS: Field = Field::from_field_id(0);
 const ORDINAL: Field = Field::from_field_id(1);
@@ -250,7 +250,9 @@ fn add(
     let mut commit = writer.prepare_commit().map_err(failed)?;
     commit.set_payload(&serde_json::to_string(&summary).expect("a summary is plain data"));
     commit.commit().map_err(failed)?;
-    writer.wait_merging_threads().map_err(failed)
+    writer.wait_merging_threads().map_err(failed)?;
+    // What has been merged may have come from a damaged file.
+    check_mapped_cache().inspect_err(|_| files.remove_all().unwrap_or(()))
 }
 
 fn create(files: &Files) -> tantivy::Result<tantivy::Index> {

@@ -283,11 +283,18 @@ impl VectorFile {
         if !lock_within(&file, APPEND_PATIENCE)? {
             return Err(io::ErrorKind::ResourceBusy.into());
         }
-        self.read_on(&mut file, None)?;
+        let appended = self.append_locked(records, &mut file);
+        // Closing it would not end the lock, if it has been mapped meanwhile.
+        file.unlock()?;
+        appended
+    }
+
+    fn append_locked(&mut self, records: &[u8], file: &mut File) -> io::Result<()> {
+        self.read_on(file, None)?;
         file.set_len(self.offset)?;
         file.seek(SeekFrom::End(0))?;
         file.write_all(records)?;
-        self.read_on(&mut file, None)
+        self.read_on(file, None)
     }
 }
 
@@ -331,6 +338,8 @@ mod tests {
             let vector = Vector::new(&[1.0, number as f32 / 127.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
             file.add(digest(number), &[vector], Folder::open(cache).ok());
         }
+        let other = File::open(cache.join("vectors/model")).unwrap();
+        assert!(file.mapped.is_some() && other.try_lock().is_ok());
     }
 
     /// Each number whose own vector a brief process finds, and whether it had the places.

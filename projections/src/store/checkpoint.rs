@@ -10,7 +10,7 @@ use relive_log::{Head, Seq};
 use serde::{Deserialize, Serialize};
 use tantivy::directory::OwnedBytes;
 
-use super::{Folder, Piece, Projection, Store, contents, ends_soon};
+use super::{Folder, Piece, Projection, Store, check_mapped_cache, contents, ends_soon};
 use crate::error::{Error, Result};
 use crate::limits::{BRIEF_CHECKPOINT_EVENTS, BYTES_SAVED_FOR_A_FOLD, CHECKPOINT_EVENTS};
 
@@ -111,6 +111,7 @@ pub(super) fn save<P: Projection>(
     state: &P,
 ) -> Result<Saved> {
     let bytes = file(store, seq, removal, state)?;
+    check_mapped_cache()?;
     if let Err(cause) = cache.replace(P::NAME, &bytes)
         && !store.has_dropped(cache)
     {

@@ -32,7 +32,7 @@ pub use batch::Batch;
 pub use cache::holder_of;
 pub(crate) use cache::lock_within;
 pub(crate) use checkpoint::Stamp;
-pub use contents::expect_to_end_soon;
+pub use contents::{check_mapped_cache, expect_to_end_soon};
 pub(crate) use contents::{contents, ends_soon};
 pub(crate) use folder::Folder;
 pub(crate) use index::{FindIndex, Ledger, VersionIndex};

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use relive_log::{Micros, Node, Seq};
 
-use super::{Batch, Store, View};
+use super::{Batch, Store, View, check_mapped_cache};
 use crate::error::{Error, Result};
 use crate::limits::{UPSTREAM_ATTEMPTS, UPSTREAM_PATIENCE};
 use crate::model::{Author, Key};
@@ -62,6 +62,7 @@ impl Store {
             let mut batch = Batch::new(self, &view, author);
             let decided = decide(&view, &mut batch)?;
             batch.check()?;
+            check_mapped_cache()?;
             Ok::<_, E>((decided, batch))
         };
         if let Some(node) = self.log.node() {
