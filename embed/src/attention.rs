@@ -3,6 +3,7 @@
 use crate::floats::exponentiate;
 use crate::kernel::ROWS;
 use crate::layout::Shape;
+use crate::scratch::Scratch;
 
 /// How many sums of a row are worked on at once. A head's width is a multiple of it.
 pub(crate) const SPAN: usize = 32;
@@ -41,9 +42,9 @@ pub(crate) struct Context {
 
 struct Head {
     /// For each span of tokens, each part of their keys.
-    keys: Vec<Span>,
+    keys: Scratch<Span>,
     /// For each span of parts, each token's values.
-    values: Vec<Span>,
+    values: Scratch<Span>,
 }
 
 impl Context {
@@ -57,10 +58,14 @@ impl Context {
         let depth = shape.width / shape.heads;
         let sharpness = 1.0 / (depth as f32).sqrt();
         let empty_head = |_| Head {
-            keys: vec![[0.0; SPAN]; tokens.div_ceil(SPAN) * depth],
-            values: vec![[0.0; SPAN]; depth / SPAN * tokens],
+            keys: Scratch::new(tokens.div_ceil(SPAN) * depth),
+            values: Scratch::new(depth / SPAN * tokens),
         };
         let mut heads: Vec<_> = (0..shape.heads).map(empty_head).collect();
+        // The scores of padding are thrown away, but what was left there could be slow to multiply.
+        for head in &mut heads {
+            head.keys[tokens / SPAN * depth..].fill([0.0; SPAN]);
+        }
         for (token, (key, value)) in rows.take(tokens).enumerate() {
             let parts = key.chunks(depth).zip(value.chunks(depth));
             for (head, (key, value)) in heads.iter_mut().zip(parts) {
@@ -81,11 +86,11 @@ impl Context {
 
     /// The mix for each of `queries`, whose count is a multiple of [`ROWS`].
     #[inline(always)]
-    pub(crate) fn attend(&self, queries: &[f32]) -> Vec<f32> {
+    pub(crate) fn attend(&self, queries: &[f32]) -> Scratch<f32> {
         let width = self.shape.width;
         let depth = width / self.shape.heads;
         let padded = self.tokens.next_multiple_of(SPAN);
-        let mut mixed = vec![0.0; queries.len()];
+        let mut mixed = Scratch::new(queries.len());
         let mut scores = vec![0.0; ROWS * padded];
 
         for (place, head) in self.heads.iter().enumerate() {

@@ -9,15 +9,24 @@ use crate::floats::{gelu, normalise};
 use crate::kernel::{Instructions, Kernel, ROWS, Work};
 use crate::layout::{Reader, Shape};
 use crate::linear::{Inputs, Linear};
+use crate::scratch::Scratch;
 
 /// All that is worked out for this many tokens stays in a core's own cache.
 const BLOCK_TOKENS: usize = 32;
 
-/// How many tokens a block has, so that each core gets as many blocks as the others.
-fn block_tokens(tokens: usize) -> usize {
-    let blocks = tokens.div_ceil(BLOCK_TOKENS);
-    let blocks = blocks.next_multiple_of(rayon::current_num_threads());
-    tokens.div_ceil(blocks).next_multiple_of(ROWS)
+/// Cuts `states` into blocks of much the same size, as many for each core.
+fn blocks_of(mut states: &mut [f32], width: usize) -> Vec<&mut [f32]> {
+    let groups = states.len() / width / ROWS;
+    let count = groups.div_ceil(BLOCK_TOKENS / ROWS);
+    let count = count
+        .next_multiple_of(rayon::current_num_threads())
+        .min(groups);
+    let mut blocks = Vec::new();
+    for number in 0..count {
+        let own = groups * (number + 1) / count - groups * number / count;
+        blocks.extend(states.split_off_mut(..own * ROWS * width));
+    }
+    blocks
 }
 
 pub(crate) struct Layer<'f> {
@@ -93,9 +102,9 @@ impl<'f> Layer<'f> {
     ) {
         let layer = self;
         let width = shape.width;
-        let block = block_tokens(tokens) * width;
-        let blocks = states.par_chunks(block);
+        let blocks = blocks_of(states, width);
         let projected: Vec<_> = blocks
+            .par_iter()
             .map(|states| {
                 with.run(Projecting {
                     layer,
@@ -109,17 +118,19 @@ impl<'f> Layer<'f> {
             .iter()
             .flat_map(|block| block.keys.chunks(width).zip(block.values.chunks(width)));
         let context = &Context::new(rows, tokens, shape);
-        let blocks = states.par_chunks_mut(block);
-        blocks.zip(&projected).for_each(|(states, block)| {
-            let queries = &block.queries;
-            with.run(Mixing {
-                layer,
-                states,
-                width,
-                queries,
-                context,
+        blocks
+            .into_par_iter()
+            .zip(&projected)
+            .for_each(|(states, block)| {
+                let queries = &block.queries;
+                with.run(Mixing {
+                    layer,
+                    states,
+                    width,
+                    queries,
+                    context,
+                });
             });
-        });
     }
 }
 
@@ -131,9 +142,9 @@ struct Projecting<'a> {
 }
 
 struct Projected {
-    queries: Vec<f32>,
-    keys: Vec<f32>,
-    values: Vec<f32>,
+    queries: Scratch<f32>,
+    keys: Scratch<f32>,
+    values: Scratch<f32>,
 }
 
 impl Work for Projecting<'_> {
@@ -175,7 +186,7 @@ impl Work for Mixing<'_> {
         layer.mixed_norm.apply(states, &mixed, width);
 
         let mut wide = layer.widening.apply(&Inputs::of(states, width), kernel);
-        for part in &mut wide {
+        for part in wide.iter_mut() {
             *part = gelu(*part);
         }
         let inputs = Inputs::of(&wide, layer.widening.outputs());

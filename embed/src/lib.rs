@@ -20,6 +20,7 @@ mod layout;
 mod linear;
 mod network;
 mod pieces;
+mod scratch;
 
 pub use convert::convert;
 pub use dot::{dot, prefetch};

@@ -5,6 +5,7 @@ use crate::Cause;
 use crate::floats::quantise;
 use crate::kernel::{COLUMNS, Kernel, LANE_COLUMNS, Pair, Strip, Sums};
 use crate::layout::{Reader, Writer};
+use crate::scratch::Scratch;
 
 const WEIGHT_LIMIT: f32 = 127.0;
 
@@ -24,7 +25,7 @@ pub(crate) struct Linear<'f> {
 
 /// The states of some tokens as whole numbers, with a scale for each token.
 pub(crate) struct Inputs {
-    whole: Vec<i16>,
+    whole: Scratch<i16>,
     scales: Vec<f32>,
 }
 
@@ -33,7 +34,7 @@ impl Inputs {
     pub(crate) fn of(states: &[f32], width: usize) -> Self {
         // No sum of products may leave 32 bits.
         let limit = (i32::MAX as usize / WEIGHT_LIMIT as usize / width).min(i16::MAX as usize) - 1;
-        let mut whole = vec![0; states.len()];
+        let mut whole = Scratch::new(states.len());
         let mut scales = Vec::new();
         for (state, whole) in states.chunks(width).zip(whole.chunks_mut(width)) {
             scales.push(quantise(state, limit as f32, whole));
@@ -87,21 +88,21 @@ impl<'f> Linear<'f> {
 
     /// The count of tokens is a multiple of [`ROWS`](crate::kernel::ROWS).
     #[inline(always)]
-    pub(crate) fn apply(&self, inputs: &Inputs, kernel: impl Kernel) -> Vec<f32> {
+    pub(crate) fn apply(&self, inputs: &Inputs, kernel: impl Kernel) -> Scratch<f32> {
         let tokens = inputs.scales.len();
         let pairs: &[Pair] = inputs.whole.as_chunks().0;
         let panel_strips = pairs.len() / tokens * COLUMNS / LANE_COLUMNS;
-        let mut outputs = vec![0.0; tokens * self.outputs()];
+        let mut outputs = Scratch::new(tokens * self.outputs());
         let mut sums = vec![Sums::default(); tokens];
         for (number, panel) in self.panels.chunks(panel_strips).enumerate() {
             kernel(pairs, panel, &mut sums);
             let start = number * COLUMNS;
             let scales = &self.scales[start..][..COLUMNS];
             let biases = &self.biases[start..][..COLUMNS];
-            for (token, sums) in sums.iter().enumerate() {
+            let rows = outputs.chunks_mut(self.outputs());
+            for ((row, sums), unit) in rows.zip(&sums).zip(&inputs.scales) {
                 let sums = sums.as_flattened();
-                let unit = inputs.scales[token];
-                let row = &mut outputs[token * self.outputs() + start..][..COLUMNS];
+                let row = &mut row[start..][..COLUMNS];
                 for at in 0..COLUMNS {
                     row[at] = sums[at] as f32 * unit * scales[at] + biases[at];
                 }

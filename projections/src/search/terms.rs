@@ -189,11 +189,13 @@ pub(crate) type Words = HashSet<String, foldhash::fast::RandomState>;
 /// The words of `text` that say something of its subject.
 pub(crate) fn content_words(text: &str) -> Words {
     let mut words = Words::with_capacity_and_hasher(text.len().min(2000) / 10, <_>::default());
-    split(text, |term| {
+    let mut splitter = Splitter::new(|term: Term<'_>| {
         if matches!(term.shape, Shape::Word | Shape::Bigram) && !is_stop_word(term.text) {
             words.insert(term.text.to_owned());
         }
     });
+    splitter.takes_words_whole = true;
+    splitter.text(&without_escapes(text));
     words
 }
 
@@ -203,14 +205,7 @@ pub(super) fn split(text: &str, visit: impl FnMut(Term<'_>)) {
 }
 
 fn split_shown(text: &str, visit: impl FnMut(Term<'_>)) {
-    let mut splitter = Splitter {
-        visit,
-        term: String::new(),
-        previous: String::new(),
-    };
-    for chunk in normalize(text).split(|c: char| c.is_whitespace() || c.is_control()) {
-        splitter.chunk(chunk);
-    }
+    Splitter::new(visit).text(text);
 }
 
 struct Splitter<F> {
@@ -218,9 +213,26 @@ struct Splitter<F> {
     term: String,
     /// The mark of a pair and the last word of this chunk, or nothing.
     previous: String,
+    /// Whether parts and pairs are left out, which are most of the work.
+    takes_words_whole: bool,
 }
 
 impl<F: FnMut(Term<'_>)> Splitter<F> {
+    fn new(visit: F) -> Self {
+        Self {
+            visit,
+            term: String::new(),
+            previous: String::new(),
+            takes_words_whole: false,
+        }
+    }
+
+    fn text(mut self, text: &str) {
+        for chunk in normalize(text).split(|c: char| c.is_whitespace() || c.is_control()) {
+            self.chunk(chunk);
+        }
+    }
+
     fn chunk(&mut self, chunk: &str) {
         self.previous.clear();
         let mut rest = chunk;
@@ -228,6 +240,7 @@ impl<F: FnMut(Term<'_>)> Splitter<F> {
             let length = rest.find(|c| class(c) != first).unwrap_or(rest.len());
             let (run, after) = rest.split_at(length);
             match first {
+                Class::Letter if self.takes_words_whole => self.emit(run, Shape::Word),
                 Class::Letter => self.word(run),
                 Class::Unspaced => self.unspaced(run),
                 Class::Emoji => {

@@ -27,7 +27,13 @@ pub fn brief(text: &str, chars: usize) -> String {
 
 /// `text` with each run of white space as one space, and none at its ends.
 pub fn squeeze(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    let mut squeezed = String::with_capacity(text.len());
+    for word in text.split_whitespace() {
+        squeezed.push_str(word);
+        squeezed.push(' ');
+    }
+    squeezed.pop();
+    squeezed
 }
 
 /// A name with its white space squeezed, and its accents composed, so that it is the same from any

@@ -202,9 +202,9 @@ fn write(call: &mut Call<'_>, candidate: Candidate) -> Handled<Json<Writeback>> 
     let request = Request::new(note)?;
     let note = request.note();
     let is_homeless = note.scope == Scope::Project && note.project_key.is_none();
-    let similar = notes::similar(&call.view, &request)?;
+    let appraisal = notes::appraise(&call.view, &request)?;
     call.commit(|_, view, batch| {
-        let written = notes::write(view, &request, &similar)?;
+        let written = notes::write(view, &request, &appraisal)?;
         let mut notice = None;
         if written.repeated {
             notice = Some(REPEATED.into());

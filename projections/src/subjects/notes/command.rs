@@ -134,9 +134,26 @@ impl Written {
     }
 }
 
+/// The slow part of a write, which need not be done again if another writer gets in first.
+pub struct Appraisal {
+    judgement: Judgement,
+    similar: Vec<NoteId>,
+}
+
+/// Puts a lesson through the gate, and meanwhile finds the notes that are like it.
+pub fn appraise(view: &View<'_>, request: &Request) -> Result<Appraisal> {
+    std::thread::scope(|scope| {
+        let judging = scope.spawn(|| judge(request.note()));
+        Ok(Appraisal {
+            similar: similar(view, request)?,
+            judgement: judging.join().expect("the gate does not panic"),
+        })
+    })
+}
+
 /// Stores a lesson, merges it into the note that already has it, or skips it. A new note is linked
-/// to `similar` ones.
-pub fn write(view: &View<'_>, request: &Request, similar: &[NoteId]) -> Result<Written> {
+/// to similar ones.
+pub fn write(view: &View<'_>, request: &Request, appraisal: &Appraisal) -> Result<Written> {
     let new = request.note();
     let receipt_id = request.receipt_id();
     if let Some(id) = &receipt_id
@@ -144,9 +161,9 @@ pub fn write(view: &View<'_>, request: &Request, similar: &[NoteId]) -> Result<W
     {
         return sent_again(view, &receipt, new);
     }
-    let judgement = judge(new);
+    let Appraisal { judgement, similar } = appraisal;
     if !judgement.accepted {
-        return Ok(Written::skipped(judgement));
+        return Ok(Written::skipped(judgement.clone()));
     }
     let state = view.projection::<State>()?;
     let mut events = Vec::<Event>::new();
@@ -261,7 +278,7 @@ fn holder(view: &View<'_>, state: &State, new: &Note) -> Result<Option<(Note, No
 
 /// The notes of its project that say much the same in much the same words, the nearest first. It
 /// asks no model, so a write waits for none.
-pub fn similar(view: &View<'_>, request: &Request) -> Result<Vec<NoteId>> {
+fn similar(view: &View<'_>, request: &Request) -> Result<Vec<NoteId>> {
     let new = request.note();
     let title = clip(&new.title(), 1000).to_owned();
     let groups = [new.own_group()];

@@ -13,7 +13,7 @@ pub use crate::model::{
     SourceAgent, TaskKind,
 };
 pub use audience::{Audience, has_group};
-pub use command::{Decision, Request, Written, link, similar, unlink, write};
+pub use command::{Appraisal, Decision, Request, Written, appraise, link, unlink, write};
 pub(crate) use command::{check_size, links_to_similar, word_share};
 pub(crate) use gate::judge_fact;
 pub use gate::{Judgement, judge};
