@@ -79,7 +79,7 @@ pub fn search(view: &View<'_>, query: &Query<'_>) -> Result<Hits> {
             .entries
             .iter()
             .filter(|entry| visible.holds(entry))
-            .map(|entry| (entry, 0.0))
+            .map(|entry| (entry.ordinal, 0.0))
             .collect(),
         text => {
             let terms = index::terms(
@@ -97,7 +97,8 @@ pub fn search(view: &View<'_>, query: &Query<'_>) -> Result<Hits> {
             .iter()
             .filter_map(|group| corpus.groups.get_index_of(*group))
             .collect();
-        scored.retain(|(entry, _)| groups.contains(&(entry.group as usize)));
+        let group_of = |ordinal: Ordinal| corpus.entries.at(ordinal as usize).group as usize;
+        scored.retain(|(ordinal, _)| groups.contains(&group_of(*ordinal)));
     }
     let total = scored.len();
     // Keys settle ties, and are read for no document that its score alone leaves out.
@@ -106,10 +107,13 @@ pub fn search(view: &View<'_>, query: &Query<'_>) -> Result<Hits> {
         let (_, least) = scored[query.limit];
         scored.retain(|(_, score)| *score >= least);
     }
-    let hits = scored.into_iter().map(|(entry, score)| Hit {
-        key: corpus.key(&entry),
-        seq: entry.seq,
-        score,
+    let hits = scored.into_iter().map(|(ordinal, score)| {
+        let entry = corpus.entries.at(ordinal as usize);
+        Hit {
+            key: corpus.key(&entry),
+            seq: entry.seq,
+            score,
+        }
     });
     let mut best: Vec<_> = hits.collect();
     let order = |a: &Hit, b: &Hit| b.score.total_cmp(&a.score).then_with(|| a.key.cmp(&b.key));
@@ -141,6 +145,7 @@ struct Visible<'a> {
 }
 
 impl Visible<'_> {
+    #[inline]
     fn holds(&self, entry: &Entry) -> bool {
         entry.is_live(self.position) && self.kinds.contains(&entry.kind)
     }
@@ -179,7 +184,7 @@ impl<'a, 't> Ranking<'a, 't> {
         }
     }
 
-    fn rank(mut self, text: &str) -> Result<Vec<(Entry, f64)>> {
+    fn rank(mut self, text: &str) -> Result<Vec<(Ordinal, f64)>> {
         for word in text.split_whitespace() {
             self.word(word)?;
         }
@@ -195,7 +200,7 @@ impl<'a, 't> Ranking<'a, 't> {
         for shares in self.shares.chunk_by(|a, b| a.0 == b.0) {
             let (ordinal, _) = shares[0];
             let score = shares.iter().map(|(_, share)| share).sum();
-            scored.push((self.visible.corpus.entries.at(ordinal as usize), score));
+            scored.push((ordinal, score));
         }
         Ok(scored)
     }

@@ -77,7 +77,7 @@ impl Chosen {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn entry(&self, corpus: &Corpus) -> Entry {
         corpus.entries.at(self.ordinal as usize)
     }

@@ -92,14 +92,14 @@ impl<T: Row> LazyTable<T> {
         self.len
     }
 
-    /// The row at `place`, which it must have.
-    #[inline]
+    /// The row at `place`, which it must have. Inlined, it reads no field that its caller does not use.
+    #[inline(always)]
     pub(crate) fn at(&self, place: usize) -> T {
         let block = self.blocks[place / BLOCK_ROWS].bytes();
         T::read(&block[place % BLOCK_ROWS * T::BYTES..][..T::BYTES])
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self, place: usize) -> Option<T> {
         (place < self.len).then(|| self.at(place))
     }
