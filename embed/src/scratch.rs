@@ -1,5 +1,5 @@
 //! Room for the results of one step. It is used again by later ones: an allocator gives blocks of this
-//! size back to the system, and to have them mapped anew took an eighth of a text's time.
+//! size back to the system, and to have them mapped anew is slow.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};

@@ -19,16 +19,13 @@ use relive_log::Guarded;
 use super::embedding::Vector;
 use super::vector_places::{Places, ending};
 use crate::limits::{APPEND_PATIENCE, MAPPED_BYTES, UNPLACED_VECTOR_BYTES};
-use crate::store::{Folder, lock_within};
+use crate::store::{Folder, MAY_MAP, lock_within};
 
 pub(super) const FOLDER: &str = "vectors";
 
 /// The bytes of a record's CRC and length, and of its digest and its count of vectors.
 const FRAME_BYTES: usize = 8;
 const HEADING_BYTES: usize = 12;
-
-/// Windows would not let an erasure delete a file that is mapped.
-const MAY_MAP: bool = cfg!(unix);
 
 /// While one record is compared, the one this far ahead is fetched from memory.
 const LOOK_AHEAD: usize = 8;

@@ -29,7 +29,6 @@ const NEAR_SLOTS: usize = 8;
 const OFFSET_BITS: u32 = 40;
 const OFFSET_MASK: u64 = (1 << OFFSET_BITS) - 1;
 
-#[derive(Clone)]
 pub(super) struct Places(OwnedBytes);
 
 /// The slots in which `digest` may be, in the order in which they are tried.
@@ -77,9 +76,14 @@ impl Places {
         u64::from_le_bytes(self.0[CRC_BYTES..].as_chunks().0[0]) as usize
     }
 
+    #[inline]
+    fn slots(&self) -> &[[u8; 8]] {
+        self.0[SLOTS_AT..].as_chunks().0
+    }
+
     /// Asks for the slots of `digests` from memory.
     pub(super) fn prefetch(&self, digests: &[u64]) {
-        let slots = self.0[SLOTS_AT..].as_chunks::<8>().0;
+        let slots = self.slots();
         for digest in digests {
             if let Some(first) = probes(*digest, slots.len()).next() {
                 relive_embed::prefetch(&slots[first]);
@@ -88,11 +92,11 @@ impl Places {
         }
     }
 
-    /// The first of [`Places::of`], 99 times in 100. It takes no branch that depends on the table, which
-    /// would cost more than all the rest.
+    /// The first of [`Places::of`], if that is in a near slot. It takes no branch that depends on the table,
+    /// since a processor cannot foresee those.
     #[inline]
     pub(super) fn likeliest(&self, digest: u64) -> Option<usize> {
-        let slots = self.0[SLOTS_AT..].as_chunks::<8>().0;
+        let slots = self.slots();
         let first = probes(digest, slots.len()).next()?;
         let mut found = 0;
         for slot in slots[first..].first_chunk::<NEAR_SLOTS>()?.iter().rev() {
@@ -105,7 +109,7 @@ impl Places {
     /// Where the record with this digest may be. There is seldom more than one such place.
     #[inline]
     pub(super) fn of(&self, digest: u64) -> impl Iterator<Item = usize> {
-        let slots = self.0[SLOTS_AT..].as_chunks().0;
+        let slots = self.slots();
         let tried = probes(digest, slots.len()).map(|at| u64::from_le_bytes(slots[at]));
         let taken = tried.take_while(|slot| *slot != 0);
         let alike = taken.filter(move |slot| (slot ^ digest) & !OFFSET_MASK == 0);

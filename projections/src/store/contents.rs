@@ -2,7 +2,7 @@
 //!
 //! A process that lasts reads them into its own memory. So the bytes that passed their checksum are the
 //! bytes that it uses, whatever another program does to the file afterwards. One that ends within
-//! moments maps them, which takes a tenth of the time. It then looks whether they have been written to, before
+//! moments maps them, which is much faster. It then looks whether they have been written to, before
 //! it saves, commits or ends.
 
 use std::fs::File;
@@ -18,6 +18,9 @@ use tantivy::directory::OwnedBytes;
 
 use crate::error::{Error, Result};
 use crate::limits::MAPPED_BYTES;
+
+/// Windows would not let an erasure delete a file that is mapped.
+pub(crate) const MAY_MAP: bool = cfg!(unix);
 
 static ENDS_SOON: AtomicBool = AtomicBool::new(false);
 
@@ -48,8 +51,7 @@ impl Deref for Mapped {
 unsafe impl StableDeref for Mapped {}
 
 pub(crate) fn contents(mut file: File) -> io::Result<OwnedBytes> {
-    // Windows would not let an erasure delete a file that is mapped.
-    if cfg!(unix) && ends_soon() && file.metadata()?.len() >= MAPPED_BYTES {
+    if MAY_MAP && ends_soon() && file.metadata()?.len() >= MAPPED_BYTES {
         return map(file, &MAPPED);
     }
     let mut bytes = Vec::new();
